@@ -1,0 +1,3 @@
+from heyaira.cli import main
+
+main(prog_name="heyaira")

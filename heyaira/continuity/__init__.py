@@ -1,0 +1,1 @@
+"""Pure logic shared by the server and the journal. No I/O."""

@@ -1,0 +1,26 @@
+"""The one error that reaches users, as a tool error, an HTTP reply or a command's message."""
+
+from typing import Any, Literal
+
+Code = Literal[
+    "invalid_input",
+    "not_found",
+    "version_conflict",
+    "forbidden",
+    "too_large",
+    "rate_limited",
+    "unavailable",
+]
+
+
+class HeyAiraError(Exception):
+    """The message says what is wrong and what to do about it."""
+
+    def __init__(self, code: Code, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+
+    def to_json(self) -> dict[str, Any]:
+        return {"error": self.code, "message": self.message, **self.details}

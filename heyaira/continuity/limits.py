@@ -1,0 +1,14 @@
+"""The limits that docs/tools.md states."""
+
+LABEL_CHARACTERS = 500
+TEXT_CHARACTERS = 100_000
+QUERY_CHARACTERS = 2_000
+CHANGED_PATHS = 5_000
+MAX_PAGE_ITEMS = 100
+MIN_BUDGET = 300
+DEFAULT_BUDGET = 2_000
+MAX_BUDGET = 20_000
+MESSAGE_BYTES = 2 * 1024 * 1024
+BODY_BYTES = 4 * 1024 * 1024
+# A result with default arguments stays under 10 KB; the rest is room for the envelope's keys.
+RESULT_BYTES = 9_000

@@ -1,0 +1,1 @@
+"""Codex, Claude Code and Git, as seen from this machine."""

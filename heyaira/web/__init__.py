@@ -1,0 +1,1 @@
+"""The two pages for people: what this endpoint is, and consent."""

@@ -1,0 +1,1 @@
+"""Schemas: yoyo migrations in server/, the journal's steps in journal/."""
