@@ -1,0 +1,139 @@
+"""The one light HTTP client of the server, for hooks, sync and commands."""
+
+import http.client
+import json
+import os
+import urllib.error
+import urllib.request
+from typing import Any
+from urllib.parse import urlsplit
+
+from heyaira import __version__
+from heyaira.continuity.errors import Code, HeyAiraError
+from heyaira.continuity.text import compact_json, storable
+
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+
+_REVISION = "2026-07-28"
+_ENVELOPE = {
+    "io.modelcontextprotocol/protocolVersion": _REVISION,
+    "io.modelcontextprotocol/clientInfo": {"name": "heyaira", "version": __version__},
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+_STATUS_CODES: dict[int, Code] = {
+    400: "invalid_input",
+    403: "forbidden",
+    404: "not_found",
+    413: "too_large",
+    429: "rate_limited",
+}
+
+
+class TokenRefused(HeyAiraError):
+    """The server answered 401: the token is unknown, expired or revoked."""
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """A credential goes to the URL that it was given for, and nowhere else."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+class Client:
+    def __init__(self, url: str, token: str, timeout: float = 15) -> None:
+        """`url` is the server's `/mcp` URL, or just its origin."""
+        self.origin = origin_of(url)
+        self.url = f"{self.origin}/mcp"
+        self.token = token.strip()
+        self.timeout = timeout
+        if not (self.token.isascii() and self.token.isprintable()):
+            raise HeyAiraError("invalid_input", "The token holds characters that no token has.")
+
+    def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
+        """A tool's result. Its error is raised."""
+        params = {"name": tool, "arguments": arguments, "_meta": _ENVELOPE}
+        reply = self.post(
+            "/mcp",
+            {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+            {"MCP-Protocol-Version": _REVISION, "Mcp-Method": "tools/call", "Mcp-Name": tool},
+        )
+        result = reply.get("result", {})
+        if "structuredContent" in result and not result.get("isError"):
+            structured: dict[str, Any] = result["structuredContent"]
+            return structured
+        text = result["content"][0]["text"] if result.get("content") else compact_json(reply)
+        raise _error_from(text) or HeyAiraError("invalid_input", f"{tool} failed: {text[:300]}")
+
+    def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
+        status, text = fetch(
+            self.origin + path,
+            storable(compact_json(body)).encode(),
+            {
+                "Authorization": f"Bearer {self.token}",
+                "Content-Type": "application/json",
+                "Accept": "application/json, text/event-stream",
+                **(headers or {}),
+            },
+            self.timeout,
+        )
+        if status == 401:
+            raise TokenRefused(
+                "forbidden", f"{self.url} refused the token: it is unknown, expired or revoked."
+            )
+        if status == 200 and (reply := _json_object(text)):
+            return reply
+        raise _error_from(text) or HeyAiraError(
+            _STATUS_CODES.get(status, "unavailable"),
+            f"{self.origin}{path} did not answer as a HeyAira server does (HTTP {status}).",
+        )
+
+
+def client_from_environment() -> Client | None:
+    """HEYAIRA_URL and HEYAIRA_TOKEN count only together."""
+    url, token = os.environ.get("HEYAIRA_URL"), os.environ.get("HEYAIRA_TOKEN")
+    return Client(url, token) if url and token else None
+
+
+def origin_of(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
+    except ValueError:
+        pass
+    raise HeyAiraError(
+        "invalid_input", "The server's URL must look like https://mcp.example.org/mcp."
+    )
+
+
+def fetch(url: str, body: bytes | None, headers: dict[str, str], timeout: float) -> tuple[int, str]:
+    """One request's status and text: a POST, or a GET if there is no body."""
+    proxies: dict[str, str] | None = {} if urlsplit(url).hostname in LOOPBACK_HOSTS else None
+    opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
+    request = urllib.request.Request(url, body, {"User-Agent": f"heyaira/{__version__}", **headers})
+    try:
+        try:
+            response = opener.open(request, timeout=timeout)
+        except urllib.error.HTTPError as refusal:
+            response = refusal
+        with response:
+            return response.status, response.read().decode(errors="replace")
+    except (OSError, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        raise HeyAiraError("unavailable", f"Cannot reach {origin_of(url)}: {reason}.") from None
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _error_from(text: str) -> HeyAiraError | None:
+    details = _json_object(text)
+    if isinstance(details.get("error"), str) and "message" in details:
+        return HeyAiraError(details.pop("error"), details.pop("message"), **details)
+    return None

@@ -1,0 +1,180 @@
+"""Fill a token budget with what matters most, and count what was left out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
+from heyaira.continuity.text import compact_json
+from heyaira.continuity.tokens import estimate_tokens
+
+CATEGORIES = ("goals", "constraints", "decisions", "blockers", "next_steps")
+
+# Text is charged by size as well, so that the default budget also keeps the limit in bytes.
+_BYTES_PER_TOKEN = RESULT_BYTES / DEFAULT_BUDGET
+# Below this a cut text says too little to be worth its place.
+_SHORTEST_CUT = 22
+# What naming one more record adds to a cursor.
+_CURSOR_TOKENS = 3
+# Each round is (times a card's allowance, whether groups keep to their shares): every group gets
+# a place, cut texts grow, room that a group left goes to the others, and cut texts take the rest.
+_ROUNDS = ((1, True), (3, True), (1, False), (1000, False))
+
+
+@dataclass(eq=False)
+class Card:
+    """One thing that a probe may show.
+
+    It joins the list named `section`, in the result or in its `parent`. With no section its
+    fields join the parent's own, so that each part of a record can have its own priority.
+    """
+
+    section: str | None
+    fields: dict[str, Any]
+    parent: "Card | None" = None
+    covers: Sequence[str] = ()  # the coverage categories that it counts towards
+    cuttable: Sequence[str] = ()  # the fields that hold free text
+    allowance: int = 60  # tokens for each of those, until everything else has had its turn
+    whole_in: str = ""  # the id to read for text that was cut
+    group: str = ""  # the cards of a group share one part of the budget
+    key: int | None = None  # set for a record that the cursor must not repeat
+
+
+def cost(value: Any) -> int:
+    """A conservative count of the tokens that a value takes as JSON."""
+    text = compact_json(value)
+    return max(
+        estimate_tokens(text), int(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) + 1
+    )
+
+
+def fitting_length(text: str, tokens: int) -> int:
+    """How many characters from the start of `text` fit in `tokens`."""
+    length = min(len(text), int(max(tokens, 0) * _BYTES_PER_TOKEN))
+    while length and (needed := cost(text[:length])) > tokens:
+        length = min(length - 1, length * tokens * 97 // (needed * 100))
+    return length
+
+
+def cut(text: str, tokens: int, whole_in: str) -> str:
+    """`text` if it fits in `tokens`; else its start, and where to find the rest."""
+    if len(text) * 4 < tokens or fitting_length(text, tokens) == len(text):
+        return text
+    mark = cut_mark(whole_in)
+    return text[: fitting_length(text, tokens - cost(mark))].rstrip() + mark
+
+
+def cut_mark(whole_in: str) -> str:
+    return f"… [cut; rest in {whole_in}]" if whole_in else "… [cut]"
+
+
+def with_recovery_keys(
+    result: dict[str, Any],
+    covered: Iterable[str],
+    totals: Mapping[str, int],
+    next_cursor: str | None,
+) -> dict[str, Any]:
+    shown = Counter(covered)
+    result = {
+        **result,
+        "coverage": {
+            name: {"shown": shown[name], "total": max(shown[name], totals.get(name, 0))}
+            for name in CATEGORIES
+        },
+        "more_available": next_cursor is not None,
+        "next_cursor": next_cursor,
+        "selected_tokens": 99999,
+    }
+    result["selected_tokens"] = cost(result)
+    return result
+
+
+def fill(
+    frame: dict[str, Any],
+    cards: Sequence[Card],
+    totals: Mapping[str, int],
+    budget: int,
+    cursor_after: Callable[[Sequence[Card]], str | None],
+    shares: Mapping[str, float] | None = None,
+) -> dict[str, Any]:
+    """`frame` with as many of `cards` as fit, earlier ones first, and the recovery keys.
+
+    `cursor_after` gives the cursor to what the shown cards leave out, or None if that is nothing.
+    A group in `shares` takes no more than that part of the budget while other cards wait.
+    """
+    room = budget - with_recovery_keys(frame, (), totals, cursor_after(()))["selected_tokens"]
+    while True:
+        chosen = _choose(cards, room, shares or {})
+        shown = [card for card in cards if card in chosen]
+        covered = [name for card in shown for name in card.covers]
+        result = with_recovery_keys(
+            _assemble(frame, shown, chosen), covered, totals, cursor_after(shown)
+        )
+        excess = result["selected_tokens"] - budget
+        if excess <= 0 or not shown:
+            return result
+        room -= max(excess, 8)
+
+
+def _choose(
+    cards: Sequence[Card], room: int, shares: Mapping[str, float]
+) -> dict[Card, dict[str, Any]]:
+    chosen: dict[Card, dict[str, Any]] = {}
+    costs: Counter[Card] = Counter()
+    spent: Counter[str] = Counter()
+    limits = {group: int(share * room) for group, share in shares.items()}
+    for stretch, keep_shares in _ROUNDS:
+        full: set[str] = set()
+        for card in cards:
+            if card in chosen:
+                if stretch == 1 or chosen[card] == card.fields:
+                    continue
+            elif stretch > 1 or card.group in full or (card.parent and card.parent not in chosen):
+                continue
+            available = room
+            if keep_shares and card.group in limits and spent[card.group]:
+                available = min(room, limits[card.group] - spent[card.group])
+            # Only the first of a group is squeezed below its allowance to get in.
+            squeeze = card in chosen or not spent[card.group] or not card.group
+            fields, price = _fit(card, card.allowance * stretch, available + costs[card], squeeze)
+            if fields is None and card not in chosen and card.group:
+                full.add(card.group)
+            elif fields is not None and price > costs[card]:
+                room -= price - costs[card]
+                spent[card.group] += price - costs[card]
+                chosen[card], costs[card] = fields, price
+    return chosen
+
+
+def _fit(card: Card, allowance: int, room: int, squeeze: bool) -> tuple[dict[str, Any] | None, int]:
+    """The card's fields with each text cut to `allowance`, or shorter, and what they cost."""
+    overhead = 1 + (_CURSOR_TOKENS if card.key is not None else 0)
+    if card.parent and card.section:
+        overhead += 1
+    texts = [name for name in card.cuttable if card.fields.get(name)]
+    allowance = min(allowance, room)
+    while room > overhead:
+        fields = card.fields | {n: cut(card.fields[n], allowance, card.whole_in) for n in texts}
+        price = cost(fields) + overhead
+        if price <= room:
+            return fields, price
+        if not (squeeze and texts) or allowance <= _SHORTEST_CUT:
+            break
+        allowance = max(_SHORTEST_CUT, allowance - max(4, (price - room) // len(texts) + 1))
+    return None, 0
+
+
+def _assemble(
+    frame: dict[str, Any], shown: Sequence[Card], chosen: Mapping[Card, dict[str, Any]]
+) -> dict[str, Any]:
+    result = dict(frame)
+    placed = {card: dict(chosen[card]) for card in shown}
+    for card, fields in placed.items():
+        holder = placed[card.parent] if card.parent else result
+        if card.section is None:
+            holder.update(fields)
+            placed[card] = holder
+        else:
+            holder[card.section] = [*holder.get(card.section, ()), fields]
+    return result

@@ -1,0 +1,79 @@
+"""Git remotes as people paste them, reduced to one reference without credentials."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from heyaira.continuity.errors import HeyAiraError
+
+_SCHEME = re.compile(r"(?:git\+)?(https?|ssh|git)://", re.IGNORECASE)
+_HOST = re.compile(r"(\w[\w.-]*|\[[0-9a-f:]+\])(?::(\d{1,5})(?=/))?([:/])(.+)", re.IGNORECASE)
+_SEGMENT = re.compile(r"[\w.~+][\w.~+ -]*")
+# On these hosts a repository is exactly owner/name, and the rest of a path is a page about it.
+_FLAT_HOSTS = {"github.com", "bitbucket.org", "codeberg.org"}
+_SAME_HOST = {
+    "www.github.com": "github.com",
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "ssh.dev.azure.com": "dev.azure.com",
+}
+
+
+class Remote(NamedTuple):
+    host: str
+    owner: str
+    name: str
+    url: str
+
+    @property
+    def key(self) -> str:
+        """The same for every way of writing this repository's address."""
+        return "/".join(filter(None, (self.host, self.owner, self.name))).lower()
+
+
+def parse_remote(pasted: str) -> Remote:
+    """Read an https, ssh or scp-style address, or a bare host/owner/name."""
+    address = pasted.strip().strip("<>\"'")
+    scheme = _SCHEME.match(address)
+    address = address[scheme.end() if scheme else 0 :]
+    # Whatever comes before the last @ is a login, even a password with a slash or a # in it.
+    login, _, address = re.sub(r"[?#][^@]*$", "", address).rpartition("@")
+    found = _HOST.fullmatch(address)
+    if not found or "://" in address or not (scheme or login or _names_a_host(found)):
+        raise _not_a_remote()
+    host, port, separator, path = found.groups()
+    is_ssh = scheme[1].lower() == "ssh" if scheme else separator == ":"
+    if port and not scheme and login:  # scp style has no port: that is a numeric owner
+        path, port, is_ssh = f"{port}/{path}", None, True
+    path = unquote(path).split("/-/")[0].strip("/")
+    canonical = _SAME_HOST.get(host.lower(), host.lower())
+    segments = path.split("/")[: 2 if canonical in _FLAT_HOSTS else None]
+    segments[-1] = segments[-1].removesuffix(".git")
+    if not all(_SEGMENT.fullmatch(segment) for segment in segments):
+        raise _not_a_remote()
+    if canonical in _FLAT_HOSTS and len(segments) < 2:
+        raise _not_a_remote()
+    path, authority = "/".join(segments), host.lower() + (f":{port}" if port else "")
+    if canonical == "dev.azure.com":
+        segments = [segment for segment in segments if segment not in ("_git", "v3")] or segments
+    if not is_ssh:
+        url = f"{scheme[1].lower() if scheme else 'https'}://{authority}/{path}"
+    else:
+        # Any other login may be a person's or a token; the one who clones supplies their own.
+        user = "git@" if login.partition(":")[0] == "git" else ""
+        url = f"ssh://{user}{authority}/{path}" if scheme else f"{user}{authority}:{path}"
+    return Remote(canonical, "/".join(segments[:-1]), segments[-1], url)
+
+
+def _names_a_host(found: re.Match[str]) -> bool:
+    """Without a scheme, tell `host.tld/owner/name` and `alias:name` from a relative path."""
+    return "." in found[1] or (found[3] == ":" and len(found[1]) > 1)
+
+
+def _not_a_remote() -> HeyAiraError:
+    # The address is not repeated: it may hold a password.
+    return HeyAiraError(
+        "invalid_input",
+        "url is not a repository's address. "
+        "Use a form such as https://github.com/owner/name or git@github.com:owner/name.git.",
+    )
