@@ -1,9 +1,10 @@
 """The one record format that travels through SQLite, the spool and sync."""
 
 import hashlib
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, cast
 
 FORMAT = 1
+BATCH_RECORDS = 500
 
 Role = Literal["user", "assistant"]
 Status = Literal["complete", "partial", "failed", "pending"]
@@ -68,7 +69,96 @@ class Checkpoint(TypedDict):
     shared: NotRequired[bool]  # other members of the project may read it
 
 
+class Forget(TypedDict):
+    """An order to remove text for good. It holds none of that text."""
+
+    kind: Literal["forget"]
+    id: str  # of a message, or of a session
+    scope: Literal["message", "session"]
+    at: str
+
+
+class Run(TypedDict):
+    """One stretch of an agent's work in a session. Stays on this machine."""
+
+    kind: Literal["run"]
+    id: str
+    session: str
+    agent: str
+    at: str
+    branch: NotRequired[str]  # of the journal; the default is the session's own
+
+
+class Finish(TypedDict):
+    """Ends the run that the session had open at that time. Stays on this machine."""
+
+    kind: Literal["finish"]
+    id: str
+    session: str
+    status: Status
+    at: str
+
+
+Synced = Message | Checkpoint | Forget
+Record = Synced | Run | Finish
+
+
+class Batch(TypedDict):
+    """The body of `POST /journal/records`: at most BATCH_RECORDS records in BODY_BYTES bytes."""
+
+    format: int
+    records: list[Synced]
+    mark: NotRequired[str]  # from the last reply that this journal got for this project and subject
+
+
+class RecordResult(TypedDict):
+    id: str  # as sent; empty if the record had no id that is text
+    result: Literal["stored", "duplicate", "refused"]
+    reason: NotRequired[str]  # with `refused`
+
+
+class BatchReply(TypedDict):
+    """The answer to a Batch, sent only after its one transaction has committed.
+
+    The token picks the project and the subject. Ids, sessions and marks are scoped to that pair.
+    A body that is no Batch, has another `format` or too many records fails whole, with the usual
+    `{"error", "message"}`. A batch with records needs the `write` scope; an empty one needs only
+    `read`, writes nothing, and tells who the token is.
+
+    Each record goes through `validation.validate`. One that fails is `refused`, with the error's
+    message as the reason, and holds back no other. The rest apply in order:
+
+    - message: `stored` if its id is new or its revision is higher than the stored one, which it
+      then replaces, search terms included. Otherwise `duplicate`.
+    - checkpoint: only a session's newest is kept. `stored` if its id is new and its `at` is not
+      before that of the session's stored one, which it replaces. Otherwise `duplicate`. Other
+      members may read it only if `shared` is true.
+    - forget: deletes, with their search terms, the message with that id (scope `message`) or the
+      session's messages and checkpoint whose `at` is not after the forget's (scope `session`), and
+      every checkpoint that has a deleted or named message among its `sources`. The forget is kept,
+      even when it matched nothing; of two for one id, the later `at` is kept. `duplicate` if it
+      changes nothing that was kept, else `stored`.
+    - A message or checkpoint that a kept forget would have deleted is `duplicate`, and not stored.
+    """
+
+    project: str  # its name
+    project_id: str  # never reused for another project
+    subject: str
+    results: list[RecordResult]  # one for each record, in the same order
+    # A new random string, stored in the transaction of every batch that has records, and kept.
+    mark: NotRequired[str]
+    # The batch named a mark that the server does not have: it was restored from an older backup,
+    # so the journal sends everything again. The batch's records are applied all the same.
+    lost: bool
+
+
 def message_id(harness: str, native_id: str, role: Role, ordinal: int = 0) -> str:
     """The same for a hook's copy and a transcript's copy; different for words said twice."""
     identity = "\n".join((harness, native_id, role, str(ordinal)))
     return "m" + hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
+
+
+def quoted_messages(summary: Summary) -> set[str]:
+    """The ids of the messages that a summary draws on."""
+    categories = cast(dict[str, list[Quote]], summary)
+    return {source for quotes in categories.values() for q in quotes for source in q["sources"]}

@@ -1,0 +1,193 @@
+"""Turns an untrusted record, from a caller, a spool file or a batch, into one fit to store."""
+
+import hashlib
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Any, cast
+
+from heyaira.continuity import limits
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.records import Record
+from heyaira.continuity.redaction import redact
+from heyaira.continuity.text import compact_json, storable, timestamp
+
+SYNCED_KINDS = ("message", "checkpoint", "forget")
+STATUSES = ("complete", "partial", "failed", "pending")
+PATH_CHARACTERS = 4_096
+LIST_ITEMS = 5_000
+
+# Takes a value and the field's name; returns the clean value or raises.
+Check = Callable[[Any, str], Any]
+
+
+def validate(value: object, kinds: Collection[str] = SYNCED_KINDS) -> Record:
+    """A copy with known fields only, within the limits, free of secrets, NUL and surrogates.
+
+    Raises `invalid_input` or `too_large`, naming the field and never quoting its value.
+    """
+    kind = value.get("kind") if isinstance(value, dict) else None
+    if not isinstance(kind, str) or kind not in kinds:
+        raise _invalid("A record", f"an object whose kind is one of {', '.join(kinds)}")
+    record = _RECORDS[kind](value, kind)
+    if kind == "checkpoint":
+        _fit(compact_json(record), kind)
+    return cast(Record, {"kind": kind, **record})
+
+
+def clean_name(value: object, field: str) -> str:
+    """An id or a name. Two that differ only in a secret stay different."""
+    if not isinstance(value, str) or not value.strip():
+        raise _invalid(field, "text that is not blank")
+    name = clean_text(value, field, limits.LABEL_CHARACTERS)
+    if name == value:
+        return name
+    digest = hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
+    return f"{digest[:12]} {name}"[: limits.LABEL_CHARACTERS]
+
+
+def clean_text(value: object, field: str, limit: int = limits.MESSAGE_BYTES) -> str:
+    if not isinstance(value, str):
+        raise _invalid(field, "text")
+    if len(value) > limit:
+        raise HeyAiraError("too_large", f"{field} is over the limit of {limit:,} characters.")
+    return redact(storable(value))[0]
+
+
+def clean_json(value: Any, field: str) -> Any:
+    """Any JSON value. A field's name is filtered with its text, since it may mark a secret."""
+    if isinstance(value, dict):
+        return {clean_text(key, field): _clean_field(key, v, field) for key, v in value.items()}
+    if isinstance(value, list):
+        return [clean_json(item, field) for item in value]
+    return clean_text(value, field) if isinstance(value, str) else value
+
+
+def _clean_field(key: str, value: Any, field: str) -> Any:
+    if not isinstance(value, str):
+        return clean_json(value, field)
+    opening = f'"{clean_text(key, field)}": "'
+    return clean_text(f'{opening}{value}"', field).removeprefix(opening).removesuffix('"')
+
+
+def _invalid(field: str, expected: str) -> HeyAiraError:
+    return HeyAiraError("invalid_input", f"{field} must be {expected}.")
+
+
+def _fit(text: str, field: str) -> str:
+    if len(text) > limits.MESSAGE_BYTES or len(text.encode()) > limits.MESSAGE_BYTES:
+        raise HeyAiraError("too_large", f"{field} is over the limit of 2 MB.")
+    return text
+
+
+def _body(value: Any, field: str) -> str:
+    if isinstance(value, str):
+        value = _fit(storable(value), field)
+    return _fit(clean_text(value, field), field)
+
+
+def _path(value: Any, field: str) -> str:
+    return clean_text(value, field, PATH_CHARACTERS)
+
+
+def _time(value: Any, field: str) -> str:
+    try:
+        moment = datetime.fromisoformat(value)
+        if moment.tzinfo:
+            return timestamp(moment)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise _invalid(field, "a time with its zone, such as 2027-01-02T15:04:05Z")
+
+
+def _count(value: Any, field: str) -> int:
+    if type(value) is not int or not 0 <= value < 2**31:
+        raise _invalid(field, "a whole number from 0 to 2,147,483,647")
+    return value
+
+
+def _flag(value: Any, field: str) -> bool:
+    if not isinstance(value, bool):
+        raise _invalid(field, "true or false")
+    return value
+
+
+def _one_of(*choices: str) -> Check:
+    def check(value: Any, field: str) -> Any:
+        if value not in choices:
+            raise _invalid(field, f"one of {', '.join(choices)}")
+        return value
+
+    return check
+
+
+def _or_null(inner: Check) -> Check:
+    return lambda value, field: None if value is None else inner(value, field)
+
+
+def _list(inner: Check) -> Check:
+    def check(value: Any, field: str) -> Any:
+        if not isinstance(value, list):
+            raise _invalid(field, "a list")
+        if len(value) > LIST_ITEMS:
+            raise HeyAiraError("too_large", f"{field} is over the limit of {LIST_ITEMS:,} items.")
+        return [inner(item, f"{field}[{index}]") for index, item in enumerate(value)]
+
+    return check
+
+
+def _object(optional: dict[str, Check] | None = None, /, **required: Check) -> Check:
+    def check(value: Any, field: str) -> Any:
+        if not isinstance(value, dict):
+            raise _invalid(field, "an object")
+        given = {
+            key: inner for key, inner in (optional or {}).items() if value.get(key) is not None
+        }
+        fields = required | given
+        return {key: inner(value.get(key), f"{field}.{key}") for key, inner in fields.items()}
+
+    return check
+
+
+_ROLE = _one_of("user", "assistant")
+_QUOTES = _list(
+    _object({"label": clean_name}, text=_body, by=_ROLE, at=_time, sources=_list(clean_name))
+)
+_SUMMARY = _object(
+    goals=_QUOTES,
+    constraints=_QUOTES,
+    decisions=_QUOTES,
+    blockers=_QUOTES,
+    next_steps=_QUOTES,
+    progress=_QUOTES,
+)
+_GIT = _object(
+    work_tree=_path,
+    repository=_or_null(_path),
+    branch=_or_null(_path),
+    commit=_or_null(clean_name),
+    pushed=_flag,
+    dirty_paths=_list(_path),
+    dirty_total=_count,
+)
+_SAID: dict[str, Check] = {"id": clean_name, "session": clean_name, "at": _time}
+_RECORDS = {
+    "message": _object(
+        {"run": clean_name, "progress": _flag},
+        **_SAID,
+        agent=clean_name,
+        role=_ROLE,
+        status=_one_of(*STATUSES),
+        revision=_count,
+        text=_body,
+    ),
+    "checkpoint": _object(
+        {"git": _GIT, "run": clean_name, "receipt": clean_name, "shared": _flag},
+        **_SAID,
+        agent=clean_name,
+        machine=clean_name,
+        summary=_SUMMARY,
+    ),
+    "forget": _object(id=clean_name, scope=_one_of("message", "session"), at=_time),
+    "run": _object({"branch": clean_name}, **_SAID, agent=clean_name),
+    "finish": _object(**_SAID, status=_one_of(*STATUSES)),
+}
