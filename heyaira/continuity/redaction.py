@@ -1,21 +1,180 @@
-"""The secret filter: credentials of well-known shapes never reach a store."""
+"""The secret filter: credentials of well-known shapes never reach a store.
+
+A hook runs this on every prompt, so a pattern is compiled only once its marker appears in a text.
+Each pattern starts at a literal and either fails within a bounded distance or consumes what it
+read, which keeps the time linear on any input.
+"""
 
 import re
+from functools import cache, partial
 
-_SHAPES = (
-    ("heyaira-token", "hy", r"\bhy[akrc]_[\w-]{32,}"),
-    ("github-token", "gh", r"\bgh[pousr]_[A-Za-z0-9]{30,}"),
-    ("api-key", "sk-", r"\bsk-[\w-]{32,}"),
-    ("aws-key", "AKIA", r"\bAKIA[A-Z0-9]{16}\b"),
+_SHORTEST_TOKEN = 20
+_ALNUM = "[A-Za-z0-9]"
+_BASE64 = "[A-Za-z0-9+/]"
+_URL_SAFE = "[A-Za-z0-9_-]"
+# A token starts a word, or follows an escape such as \n, %3D or a terminal colour code.
+_AT_START = r"(?:(?<![A-Za-z0-9]{0})|(?<=\\[nrt]{0})|(?<=%[0-9A-F]{{2}}{0})|(?<=[\[;0-9][0-9]m{0}))"
+
+# Kind, the literal prefix, and the pattern of the rest.
+_TOKENS = (
+    ("heyaira-token", "hy", rf"[akrc]_{_URL_SAFE}{{32,}}"),
+    ("github-token", "gh", rf"[pousr]_{_ALNUM}{{30,}}"),
+    ("github-token", "github_pat_", r"\w{30,}"),
+    (
+        "gitlab-token",
+        "gl",
+        rf"(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-{_URL_SAFE}{{20,}}"
+        r"(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
+    ),
+    ("anthropic-key", "sk-ant-", rf"{_URL_SAFE}{{24,}}"),
+    ("openrouter-key", "sk-or-v1-", rf"{_ALNUM}{{32,}}"),
+    ("openai-key", "sk-", rf"(?:proj|svcacct|admin|None)-{_URL_SAFE}{{20,}}|{_ALNUM}{{32,}}"),
+    ("aws-key", "AKIA", r"[A-Z0-9]{16}\b"),
+    ("aws-key", "ASIA", r"[A-Z0-9]{16}\b"),
+    ("google-key", "AIza", rf"{_URL_SAFE}{{35,}}"),
+    ("google-token", "ya29.", r"(?:c\.)?[\w-]{30,}"),
+    ("google-secret", "GOCSPX-", rf"{_URL_SAFE}{{24,}}"),
+    ("slack-token", "xox", r"(?:e\.xox)?[abceoprs]-[0-9][A-Za-z0-9-]{15,}"),
+    ("slack-token", "xapp-", r"[0-9]-[A-Za-z0-9-]{20,}"),
+    ("stripe-key", "sk_", rf"(?:live|test)_{_ALNUM}{{16,}}"),
+    ("stripe-key", "rk_", rf"(?:live|test)_{_ALNUM}{{16,}}"),
+    ("stripe-key", "whsec_", r"[A-Za-z0-9+/]{24,}=*"),
+    ("npm-token", "npm_", rf"{_ALNUM}{{36,}}"),
+    ("pypi-token", "pypi-Ag", rf"{_URL_SAFE}{{40,}}"),
+    ("huggingface-token", "hf_", rf"{_ALNUM}{{30,}}"),
+    ("docker-token", "dckr_", rf"[po]at_{_URL_SAFE}{{20,}}"),
+    ("rubygems-token", "rubygems_", r"[0-9a-f]{48,}"),
+    ("sendgrid-key", "SG.", rf"{_URL_SAFE}{{20,24}}\.{_URL_SAFE}{{39,}}"),
+    ("digitalocean-token", "do", r"[por]_v1_[0-9a-f]{64,}"),
+    ("shopify-token", "shp", r"(?:at|ca|pa|ss)_[0-9a-fA-F]{32,}"),
+    ("databricks-token", "dapi", r"[0-9a-f]{32,}"),
+    ("atlassian-token", "ATATT3", r"[\w=-]{40,}"),
+    ("linear-key", "lin_api_", rf"{_ALNUM}{{32,}}"),
+    ("notion-token", "ntn_", rf"{_ALNUM}{{40,}}"),
+    ("groq-key", "gsk_", rf"{_ALNUM}{{40,}}"),
+    ("xai-key", "xai-", rf"{_ALNUM}{{40,}}"),
+    ("perplexity-key", "pplx-", rf"{_ALNUM}{{40,}}"),
+    ("replicate-token", "r8_", rf"{_ALNUM}{{35,}}"),
+    ("supabase-key", "sb", rf"p_[0-9a-f]{{40,}}|_secret_{_URL_SAFE}{{24,}}"),
+    ("sentry-token", "sntry", r"[su]_[\w+/=]{40,}"),
+    ("grafana-token", "glsa_", r"\w{32,}"),
+    ("vault-token", "hv", rf"[sb]\.{_ALNUM}{_URL_SAFE}{{23,}}"),
+    ("tailscale-key", "tskey-", r"[a-z]{3,8}-[A-Za-z0-9-]{24,}"),
+    ("private-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    (
+        "jwt",
+        "eyJ",
+        rf"(?:(?!eyJ){_URL_SAFE}){{8,}}+\.{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{8,}}){{0,3}}",
+    ),
 )
+
+_LINE_BREAK = r"(?:[\r\n]|\\{1,4}[rn])"
+_KEY_HEADER = (
+    r"(?:(?:Proc-Type|DEK-Info): [\w,-]{1,80}|(?:Version|Comment): (?:(?!--)[^\r\n\\]){0,100})"
+)
+_KEY_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+# The body is base64 lines, which may be indented, quoted or commented out. Where no END line
+# follows, the key stops with those lines, so that the text after it is kept.
+_KEY_GAP = rf"""(?:{_LINE_BREAK}|[\s"',>#*]|[+-](?=\s)|//(?=\s))*+"""
+_PRIVATE_KEY = (
+    rf"(?P<secret>-----BEGIN {_KEY_LABEL}(?:"
+    rf"(?=[^-]{{0,40}}?{_BASE64}{{16}}|{_LINE_BREAK}{_KEY_GAP}[\w-]|{_KEY_GAP}{_KEY_HEADER})"
+    rf"(?:[^-]|-(?!----))*+-?-----END {_KEY_LABEL}"
+    rf"|(?:{_KEY_GAP}{_KEY_HEADER})*+(?:{_KEY_GAP}(?:[A-Za-z0-9+/=]|\\/){{16,}}+)++"
+    rf"(?:{_KEY_GAP}{_BASE64}{{1,15}}=*(?:\Z|(?<==)))?))"
+)
+_SEPARATOR = r"""\\?["'`]?\]?[ \t]{0,8}(?:=>|[:=,])[ \t]{0,8}\\?["'`]?"""
+
+# Kind, markers that must all appear (in lower case, without underscores), and a pattern whose
+# group `secret` is known only by what surrounds it.
+_CONTEXTS = (
+    ("private-key", ("-----begin", "private key"), _PRIVATE_KEY),
+    (
+        "authorization",
+        ("authorization",),
+        rf"(?i:authorization{_SEPARATOR}(?:bearer|basic|token) {{1,8}})"
+        r"(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])",
+    ),
+    (
+        "aws-secret",
+        ("secretaccesskey",),
+        rf"(?i:secret_?access_?key)(?:{_SEPARATOR}| )(?P<secret>{_BASE64}{{40,}})",
+    ),
+    (
+        "aws-secret",
+        ("sessiontoken",),
+        rf"(?i:session_?token){_SEPARATOR}(?P<secret>{_BASE64}{{100,}}=*)",
+    ),
+    ("azure-key", ("accountkey=",), rf"AccountKey=(?P<secret>{_BASE64}{{40,}}=*)"),
+    (
+        "webhook",
+        ("hooks.slack.com/",),
+        r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[A-Za-z0-9/]{30,})",
+    ),
+    (
+        "webhook",
+        ("/api/webhooks/",),
+        r"discord(?:app)?\.com/api/webhooks/[0-9]{1,24}/(?P<secret>[\w-]{40,})",
+    ),
+    (
+        "url-password",
+        ("://", "@"),
+        # After the colon may come a port, and after the @ an image's digest.
+        r"""://[^\s:/?#"<>\[\]\\]*+:(?![0-9]{1,5}[/?,]|(?i:port)/)"""
+        r"""(?P<secret>[^\s/"<>\\]+|[\w+=/]{8,128})@(?!sha256:)(?=[\w\[$<{/])""",
+    ),
+    ("url-token", ("://", "@"), r"://(?P<secret>[\w-]{20,}+)(?::(?:x-oauth-basic)?)?@"),
+    (
+        "url-password",
+        ("://", "="),
+        r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s&#"'`<>\\)\]\[]++)""",
+    ),
+    (
+        "url-token",
+        ("://", "="),
+        r"[?&](?i:(?:(?:access|refresh|private|auth|id|x-amz-security)[_-]?)?token|api[_-]?key"
+        r"|(?:client_)?secret|sig|x-(?:amz|goog)-signature)=(?P<secret>[\w%.~+/=-]{12,}+)",
+    ),
+)
+
+# What people write where a secret would go.
+_PLACEHOLDER = (
+    r"\$[a-z_]+|\$[A-Z0-9_]+|\$[({].*|\{.*\}|\[.*\]|%(?:\(\w+\))?[sv]|%\w+%|[*x.…]+|X+"
+    r"|(?i:(?:(?:your|my|the|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|token))"
+    r"|(?i:your[_-][a-z_-]+)|[A-Z]+(?:_[A-Z]+)+"
+)
+_WORDS = r"[A-Z]?[a-z]{1,15}(?:[_.-][a-z]{1,15})*\.?"
 
 
 def redact(text: str) -> tuple[str, list[str]]:
     """The text with each credential replaced by `[redacted KIND]`, and the distinct kinds found."""
-    kinds = []
-    for kind, marker, pattern in _SHAPES:
-        if marker in text:
-            text, count = re.subn(pattern, f"[redacted {kind}]", text)
+    kinds: list[str] = []
+    long_words = " ".join([word for word in text.split() if len(word) >= _SHORTEST_TOKEN])
+    for kind, prefix, rest in _TOKENS if long_words else ():
+        if prefix in long_words:
+            text, count = _token_pattern(prefix, rest).subn(f"[redacted {kind}]", text)
             if count:
                 kinds.append(kind)
-    return text, kinds
+    lowered = text.lower().replace("_", "")
+    for kind, markers, pattern in _CONTEXTS:
+        if markers[0] in lowered and all(marker in lowered for marker in markers[1:]):
+            text = re.sub(pattern, partial(_replace_secret, kind, kinds), text)
+    return text, list(dict.fromkeys(kinds))
+
+
+@cache
+def _token_pattern(prefix: str, rest: str) -> re.Pattern[str]:
+    literal = re.escape(prefix)
+    return re.compile(f"{literal}{_AT_START.format(literal)}(?:{rest})", re.ASCII)
+
+
+def _replace_secret(kind: str, kinds: list[str], match: re.Match[str]) -> str:
+    secret = match["secret"]
+    # A password may be a plain word; a token never is.
+    if re.fullmatch(_PLACEHOLDER, secret) or (
+        kind != "url-password" and re.fullmatch(_WORDS, secret)
+    ):
+        return match[0]
+    kinds.append(kind)
+    before, after = match.start("secret") - match.start(), match.end("secret") - match.start()
+    return f"{match[0][:before]}[redacted {kind}]{match[0][after:]}"

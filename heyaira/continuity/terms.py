@@ -10,7 +10,6 @@ Changing what a text yields makes stored indexes stale until they are rebuilt.
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 from operator import add
@@ -19,15 +18,15 @@ import Stemmer
 
 TERM_CHARACTERS = 32
 _COMMIT_PREFIX = 7
-_CACHED_CHUNKS = 50_000
-_CACHED_CHUNK_CHARACTERS = 48
+_CACHE_TERMS = 150_000
+_CACHED_CHUNK_CHARACTERS = 80
 
 # Negations and words such as "before", "all" or "only" carry a rule's meaning, so they are terms.
 _STOP_WORDS = frozenset(
-    """a about also am an and are as at be been being but by can could did do does for from had has
-    have he her him his how i if in into is it its me my of on or our she should so than that the
-    their them then there these they this those to was we were what when where which who why will
-    with would you your""".split()  # noqa: SIM905
+    """a about also am an and are as at be been being but by can could did do does e.g for from had
+    has have he her him his how i i.e if in into is it its me my of on or our she should so than
+    that the their them then there these they this those to was we were what when where which who
+    why will with would you your""".split()  # noqa: SIM905
 )
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (whose particles attach to the word).
@@ -38,19 +37,27 @@ _UNSPACED = (
 # Accents, Hebrew and Arabic vowel points, and characters that only steer rendering.
 _OPTIONAL_MARKS = re.compile(
     "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
-    "\u200c\u200d\u2060\ufe00-\ufe0f]+"
+    "\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
+# Normalising sorts a run of combining marks in quadratic time. A space breaks up the run.
+_MARK_PILE = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){64}")
 # Letters that Unicode does not decompose, and typographic apostrophes and hyphens.
 _PLAIN = dict(zip("øØłŁđĐıæÆœŒ’‐", [*"oOlLdDi", "ae", "AE", "oe", "OE", "'", "-"], strict=True))
 _NOT_PLAIN = re.compile(f"[{''.join(_PLAIN)}]")
 
-_CONTRACTION = re.compile(r"(?i)(?<=\w)'(?:s|d|m|ll|re|ve)\b|\b(?:can|won|\w{1,6}n)'(t)\b")
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_HEX = re.compile(r"[0-9a-f]{7,}")
-_RECORD_ID = re.compile(r"(?i)\b([a-z]-[0-9]+)\b")
-_VERSION = re.compile(r"(?i)(?:v|(?<![0-9]))([0-9]+\.[0-9]+)((?:\.[0-9]+)*)")
-_HUMP = re.compile(
-    r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=[0-9]+$)"
+_CONTRACTION = re.compile(r"(?i)(?<=\w)'(?:s|d|m|ll|re|ve)\b|\b[a-z]{1,6}n'(t)\b")
+# Names whose parts mean nothing alone.
+_INDIVISIBLE = re.compile(
+    r"""(?aix)
+    (?: (?<![a-z0-9]) (?: (?P<uuid> [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12})
+                        | (?P<id> [a-z]-[0-9]++) (?![a-z]|\.[0-9]) )
+      | (?:\bv|(?<![0-9])) (?P<version> (?P<series> [0-9]++\.[0-9]++) (?:\.[0-9]++)*+ )
+    ) -?"""
+)
+_HEX = re.compile(f"[0-9a-fA-F]{{{_COMMIT_PREFIX},}}")
+# refresh|Token, HTTP|Server (but not URLs), oauth|2.
+_WORD_BREAK = re.compile(
+    r"(?=[A-Z])(?:(?<=[a-z])|(?<=[A-Z0-9])(?=.[a-z]{2}))|(?<=[A-Za-z]{3})(?=[0-9]++(?![a-z]))"
 )
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -60,9 +67,7 @@ _stemmer_lock = threading.Lock()  # A stemmer keeps state between calls.
 def terms(text: str) -> list[str]:
     """The terms of a text, with repeats. Stop words count only in a text that has nothing else."""
     found = list(chain.from_iterable(map(chunk_terms, text.split())))
-    return found or [
-        word for word in re.findall("[a-z]+", fold(text).lower()) if word in _STOP_WORDS
-    ]
+    return found or [w for w in re.findall("[a-z]+", fold(text).lower()) if w in _STOP_WORDS]
 
 
 def query_terms(query: str) -> list[str]:
@@ -80,19 +85,26 @@ def fold(text: str) -> str:
     """Drop accents and variant forms. Case stays, since it marks the words of an identifier."""
     if text.isascii():
         return text
+    if len(text) > 256:
+        text = _MARK_PILE.sub(r"\g<0> ", text)
     bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", _NOT_PLAIN.sub(lambda match: _PLAIN[match[0]], bare))
+    composed = unicodedata.normalize("NFC", bare)
+    return _NOT_PLAIN.sub(lambda match: _PLAIN[match[0]], composed)
 
 
 class _ChunkTerms(dict[str, tuple[str, ...]]):
-    """Terms by run of text between spaces. Text repeats itself, so most cost one lookup."""
+    """Terms by run of text between spaces. Text repeats itself, so most runs cost one lookup."""
+
+    held = 0
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        found = tuple(_analyse(chunk))
+        found = tuple([term[:TERM_CHARACTERS] for term in _analyse(fold(chunk))])
         if len(chunk) <= _CACHED_CHUNK_CHARACTERS:
-            if len(self) >= _CACHED_CHUNKS:
+            if self.held > _CACHE_TERMS:
                 self.clear()
+                self.held = 0
             self[chunk] = found
+            self.held += 1 + len(found)
         return found
 
 
@@ -106,59 +118,75 @@ def _unspaced_runs() -> re.Pattern[str]:
 
 @cache
 def _token_pattern(ascii_only: bool) -> re.Pattern[str]:
+    """Matches a flag's dashes, words joined by `-` or `.`, and the ending of C++ or C#."""
     # `\w` leaves out combining marks, which are the vowels of Indic and other scripts.
     candidates = "" if ascii_only else map(chr, range(0x483, 0x2000))
     marks = "".join(c for c in candidates if unicodedata.category(c)[0] == "M")
-    word = rf"\w[\w{marks}]*"
-    return re.compile(
-        rf"((?<![\w-])--?(?=[A-Za-z]))?({word}(?:[-.]{word})*)(\+\+|(?<=\b[A-Za-z])#)?"
-    )
+    word = rf"\w[\w{marks}]*+"
+    dashes = r"(?<![\w)\]}*-])--?(?=[A-Za-z])"
+    return re.compile(rf"({dashes})?({word}(?:[-.]{word})*+)(\+\+|(?<=\b[CFcf])#)?")
 
 
-def _analyse(chunk: str) -> Iterator[str]:
-    chunk = fold(chunk)
-    pieces = [chunk] if chunk.isascii() else _unspaced_runs().split(chunk)
-    for run in pieces[1::2]:
-        yield from run
-        yield from map(add, run, run[1:])
-    for piece in pieces[::2]:
-        if "'" in piece:
-            piece = _CONTRACTION.sub(lambda match: "not" if match[1] else "", piece)
-        for dashes, token, suffix in _token_pattern(piece.isascii()).findall(piece):
-            if dashes or suffix:
-                yield (dashes + token + suffix).casefold()[:TERM_CHARACTERS]
-            if not (len(token) == 1 and (dashes or suffix)):
-                yield from _token_terms(token)
+def _analyse(chunk: str) -> list[str]:
+    if chunk.isascii():
+        return _spaced_terms(chunk)
+    found = []
+    for index, piece in enumerate(_unspaced_runs().split(chunk)):
+        if index % 2:
+            found += [*piece, *map(add, piece, piece[1:])]
+        elif piece:
+            found += _spaced_terms(piece)
+    return found
 
 
-def _token_terms(token: str) -> Iterator[str]:
-    if "." in token:
-        if version := _VERSION.fullmatch(token):
-            yield version[1][:TERM_CHARACTERS]
-            if version[2]:
-                yield (version[1] + version[2])[:TERM_CHARACTERS]
-            return
-        yield token.casefold()[:TERM_CHARACTERS]
-    for name in token.split("."):
-        if _UUID.fullmatch(name):
-            yield name[:_COMMIT_PREFIX].lower()
-            yield name.replace("-", "").lower()
-        elif _RECORD_ID.fullmatch(name):
-            yield name.lower()[:TERM_CHARACTERS]
+def _spaced_terms(text: str) -> list[str]:
+    if text.isalpha():
+        return _name_terms(text)
+    found = []
+
+    def take_indivisible(match: re.Match[str]) -> str:
+        if uuid := match["uuid"]:
+            found.extend([uuid[:_COMMIT_PREFIX].lower(), uuid.replace("-", "").lower()])
+        elif match["id"]:
+            found.append(match["id"].lower())
         else:
-            words = []
-            for part in name.replace("-", "_").split("_"):
-                if _HEX.fullmatch(part.lower()):
-                    yield part[:_COMMIT_PREFIX].lower()
-                    if not part.isdigit() and not part.isalpha():
-                        continue
-                words += [word.casefold() for word in _HUMP.split(part) if word]
-            yield from (_stem(word) for word in words if word not in _STOP_WORDS)
-            if len(words) > 1:
-                yield _stem("".join(words))
+            found.extend(dict.fromkeys(match.group("series", "version")))
+        return " "
+
+    if "'" in text:
+        text = _CONTRACTION.sub(lambda match: "not" if match[1] else "", text)
+    text = _INDIVISIBLE.sub(take_indivisible, text)
+    for dashes, token, ending in _token_pattern(text.isascii()).findall(text):
+        whole = (dashes + token + ending).casefold()
+        if whole in _STOP_WORDS:
+            continue
+        if ending:
+            found.append(re.split("[-.]", whole)[-1])  # The c++ of Objective-C++.
+        elif dashes or "." in token:
+            found.append(whole)
+        if len(token) > 1 or not (dashes or ending):
+            for name in token.split("."):
+                found += _name_terms(name)
+    return found
 
 
-def _stem(word: str) -> str:
+def _name_terms(name: str) -> list[str]:
+    """The words of a name in any casing style, then all of them joined, which hides the style."""
+    found, words = [], []
+    for part in name.replace("-", "_").split("_"):
+        if _HEX.fullmatch(part):
+            found.append(part[:_COMMIT_PREFIX].lower())
+            # "defaced" and 20270102 may be a word and a number as well as a commit.
+            if not (part.isalpha() or (part.isdigit() and len(part) > _COMMIT_PREFIX)):
+                continue
+        if part:
+            pieces = _WORD_BREAK.split(part)
+            is_encoded_data = len(pieces) > 4 and len(part) < 4 * len(pieces) and not part.isalpha()
+            words += [part.casefold()] if is_encoded_data else map(str.casefold, pieces)
+    if len(words) > 2 and words[-1].isdigit():
+        words += ["".join(words), "".join(words[:-1])]  # The oauth of OAuth2.
+    elif len(words) > 1:
+        words.append("".join(words))
     with _stemmer_lock:
-        stem: str = _stemmer.stemWord(word[:TERM_CHARACTERS])
-    return stem
+        found += _stemmer.stemWords([w[:TERM_CHARACTERS] for w in words if w not in _STOP_WORDS])
+    return found
