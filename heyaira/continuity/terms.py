@@ -55,6 +55,7 @@ _INDIVISIBLE = re.compile(
     ) -?"""
 )
 _HEX = re.compile(f"[0-9a-fA-F]{{{_COMMIT_PREFIX},}}")
+_SCATTERED_DIGITS = re.compile("[0-9][A-Za-z]++[0-9]")
 # refresh|Token, HTTP|Server (but not URLs), oauth|2.
 _WORD_BREAK = re.compile(
     r"(?=[A-Z])(?:(?<=[a-z])|(?<=[A-Z0-9])(?=.[a-z]{2}))|(?<=[A-Za-z]{3})(?=[0-9]++(?![a-z]))"
@@ -172,7 +173,8 @@ def _spaced_terms(text: str) -> list[str]:
 
 def _name_terms(name: str) -> list[str]:
     """The words of a name in any casing style, then all of them joined, which hides the style."""
-    found, words = [], []
+    found: list[str] = []
+    words: list[str] = []
     for part in name.replace("-", "_").split("_"):
         if _HEX.fullmatch(part):
             found.append(part[:_COMMIT_PREFIX].lower())
@@ -181,9 +183,9 @@ def _name_terms(name: str) -> list[str]:
                 continue
         if part:
             pieces = _WORD_BREAK.split(part)
-            is_encoded_data = len(pieces) > 4 and len(part) < 4 * len(pieces) and not part.isalpha()
+            is_encoded_data = 16 < len(part) < 4 * len(pieces) and _SCATTERED_DIGITS.search(part)
             words += [part.casefold()] if is_encoded_data else map(str.casefold, pieces)
-    if len(words) > 2 and words[-1].isdigit():
+    if len(words) > 2 and words[-1].isdigit() and name.isalnum():
         words += ["".join(words), "".join(words[:-1])]  # The oauth of OAuth2.
     elif len(words) > 1:
         words.append("".join(words))

@@ -35,6 +35,7 @@ def shared(query, text):
         ("refreshtoken", "refresh-token"),
         ("http server", "HTTPServer"),
         ("url", "URLs"),
+        ("user id", "getUserByIdOrNameV2"),
         ("oauth", "OAuth2"),
         ("utf8", "UTF-8"),
         ("t-12", "(T-12)"),
