@@ -8,6 +8,12 @@ _SILENT = frozenset(
     {
         "agent-name",
         "ai-title",
+        "api-request",
+        "api-request-blob",
+        "api-request-route",
+        "api-request-shape",
+        "atis-latch",
+        "cost-state",
         "custom-title",
         "file-history-snapshot",
         "last-prompt",
@@ -18,6 +24,7 @@ _SILENT = frozenset(
         "queue-operation",
         "summary",
         "system",
+        "tools-used",
     }
 )
 _FINAL_BY_STOP_REASON = {"end_turn": True, "stop_sequence": True, "tool_use": False}
@@ -44,7 +51,8 @@ def read_row(row: Row, turns: Turns) -> bool:
     kind = row["type"]
     if kind not in ("user", "assistant", "attachment"):
         return kind in _SILENT
-    if row.get("isSidechain"):  # a subagent's conversation, which the user does not see
+    # A sidechain is a subagent's conversation, which the user does not see.
+    if row.get("isSidechain") or turns.has_met(row.get("uuid")):
         return True
     transcript = turns.transcript
     transcript.session = string(row["sessionId"])
@@ -67,14 +75,17 @@ def _read_user(row: Row, turns: Turns) -> None:
     hidden = row.get("isMeta") or row.get("isCompactSummary")
     if any(block["type"] == "tool_result" for block in blocks):
         turns.work()
-    elif row.get("promptId") or not hidden:
-        turns.begin(string(row.get("promptId") or row["uuid"]))
+    elif row.get("turnPromptId") or not hidden:
+        # A fork overwrites `promptId` in the rows that it copies, and leaves `turnPromptId`.
+        turns.begin(string(row.get("turnPromptId") or row.get("promptId") or row["uuid"]))
     if not hidden:
         turns.prompt(_typed(texts), row["timestamp"])
 
 
 def _read_assistant(row: Row, turns: Turns) -> None:
     message = row["message"]
+    if not turns.turn and row.get("requestSessionId", row["sessionId"]) != row["sessionId"]:
+        return  # A fork of a compacted thread copied it without its prompt; the parent has both.
     if row.get("isApiErrorMessage"):
         turns.end("failed")
     elif message.get("model") != "<synthetic>":  # Claude Code's filler, not the model's words

@@ -51,13 +51,21 @@ class Turns:
 
     def __init__(self, harness: str) -> None:
         self.transcript = Transcript(harness)
-        self._turn = ""
+        self.turn = ""
         self._said: Counter[str] = Counter()
+        self._rows: set[str] = set()
         self._last: Message | None = None  # the assistant's, while its part may still change
 
+    def has_met(self, row_id: str | None) -> bool:
+        """Whether a row with this id came earlier in the file."""
+        met = row_id in self._rows
+        if row_id:
+            self._rows.add(row_id)
+        return met
+
     def begin(self, turn: str) -> None:
-        if turn != self._turn:
-            self._turn = turn
+        if turn != self.turn:
+            self.turn = turn
             self._last = None
 
     def prompt(self, text: str, at: str) -> None:
@@ -98,12 +106,12 @@ class Turns:
     def _add(self, role: Role, text: str, at: str) -> Message:
         at = timestamp(datetime.fromisoformat(at))
         harness = self.transcript.harness
-        first = _id(harness, self._turn, role, text)
+        first = _id(harness, self.turn, role, text)
         repeat = self._said[first]
         self._said[first] += 1
         message: Message = {
             "kind": "message",
-            "id": _id(harness, self._turn, role, text, repeat) if repeat else first,
+            "id": _id(harness, self.turn, role, text, repeat) if repeat else first,
             "session": self.transcript.session,
             "agent": harness,
             "role": role,
