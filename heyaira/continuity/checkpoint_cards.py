@@ -1,16 +1,35 @@
 """How a checkpoint reads: as cards in a probe, and whole."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any, cast
 
 from heyaira.continuity.budget import CATEGORIES, Card
 from heyaira.continuity.records import Checkpoint, GitState, Quote
 from heyaira.continuity.text import age
 
-_ORDER = ("next_steps", "blockers", "progress", "goals", "constraints", "decisions")
+# The group of the cards that only add history, for a caller that gives it a share of the budget.
+HISTORY = "checkpoint history"
+
+# What a successor needs first: (category, how many of its quotes, tokens for each).
+_ESSENTIALS = (
+    ("next_steps", 2, 260),
+    ("blockers", 2, 80),
+    ("goals", 1, 160),
+    ("progress", 1, 380),
+    ("goals", 1, 180),
+    ("constraints", 6, 80),
+)
+# The rest take turns in this order, so that a long list cannot crowd out the others.
+_ROTATION = ("next_steps", "blockers", "constraints", "progress", "decisions", "goals")
+_HISTORY_TOKENS = 110
+_SHOWN_PATHS = 10
+_SHOWN_PATH_CHARACTERS = 300
 
 
 def checkpoint_cards(checkpoint: Checkpoint, now: datetime, **header: object) -> list[Card]:
+    """A card for the result's `checkpoints` list, then one under it for each quote."""
     fields: dict[str, Any] = {
         "id": checkpoint["id"],
         "session": checkpoint["session"],
@@ -21,41 +40,91 @@ def checkpoint_cards(checkpoint: Checkpoint, now: datetime, **header: object) ->
     if "git" in checkpoint:
         fields |= _git_fields(checkpoint["git"])
     top = Card("checkpoints", fields | header)
-    return [top] + [
-        Card(
-            name,
-            {
-                "text": f"{quote['by']} {age(datetime.fromisoformat(quote['at']), now)}: {quote['text']}"
-            },
-            parent=top,
-            covers=(name,) if name in CATEGORIES else (),
-            cuttable=("text",),
-            whole_in=checkpoint["id"],
+    cards: dict[str, Card] = {}
+    for category, quote, tokens, group in _by_need(checkpoint):
+        said = age(datetime.fromisoformat(quote["at"]), now)
+        text = _attributed(quote, said)
+        # An open request is both a goal and the next step: it shows once and counts for both.
+        card = cards.setdefault(
+            text,
+            Card(
+                category,
+                {"text": text},
+                parent=top,
+                cuttable=("text",),
+                allowance=tokens,
+                whole_in=checkpoint["id"],
+                group=group,
+            ),
         )
-        for name in _ORDER
-        for quote in _quotes(checkpoint)[name]
-    ]
+        if category in CATEGORIES:
+            card.covers = (*card.covers, category)
+    return [top, *cards.values()]
 
 
 def checkpoint_totals(checkpoint: Checkpoint) -> dict[str, int]:
-    return {name: len(_quotes(checkpoint)[name]) for name in CATEGORIES}
+    return {category: len(_quotes(checkpoint)[category]) for category in CATEGORIES}
 
 
 def checkpoint_text(checkpoint: Checkpoint) -> str:
-    lines = [f"Checkpoint of {checkpoint['session']} at {checkpoint['at']}"]
-    for name in _ORDER:
-        for quote in _quotes(checkpoint)[name]:
-            lines.append(f"{name}: {quote['by']} [{' '.join(quote['sources'])}]: {quote['text']}")
+    lines = [
+        f"Checkpoint of {checkpoint['agent']} thread {checkpoint['session']}"
+        f" on {checkpoint['machine']} at {checkpoint['at']}"
+    ]
+    if "receipt" in checkpoint:
+        lines.append(f"Receipt: {checkpoint['receipt']}")
+    if "git" in checkpoint:
+        lines += _git_lines(checkpoint["git"])
+    for category in ("next_steps", "blockers", "goals", "progress", "constraints", "decisions"):
+        if quotes := _quotes(checkpoint)[category]:
+            lines += ["", category.replace("_", " ").capitalize() + ":"]
+        for quote in quotes:
+            sources = f" [{', '.join(quote['sources'])}]" if quote["sources"] else ""
+            # Indented, so that no quoted line can pass for a heading or for another quote.
+            lines.append("- " + "\n  ".join(_attributed(quote, quote["at"] + sources).splitlines()))
     return "\n".join(lines)
 
 
+def _by_need(checkpoint: Checkpoint) -> Iterator[tuple[str, Quote, int, str]]:
+    waiting = {category: iter(quotes) for category, quotes in _quotes(checkpoint).items()}
+    for category, count, tokens in _ESSENTIALS:
+        for _, quote in zip(range(count), waiting[category], strict=False):
+            yield category, quote, tokens, ""
+    for one_of_each in zip_longest(*(waiting[category] for category in _ROTATION)):
+        for category, further in zip(_ROTATION, one_of_each, strict=True):
+            if further:
+                yield category, further, _HISTORY_TOKENS, HISTORY
+
+
+def _attributed(quote: Quote, when: str) -> str:
+    label = f" ({quote['label']})" if "label" in quote else ""
+    return f"{quote['by']} {when}{label}: {quote['text']}"
+
+
 def _git_fields(git: GitState) -> dict[str, Any]:
-    return {
-        "branch": git["branch"],
-        "commit": git["commit"],
-        "pushed": git["pushed"],
-        "dirty_paths": git["dirty_paths"][:10],
-    }
+    fields: dict[str, Any] = {"branch": git["branch"]} if git["branch"] else {}
+    if git["commit"]:
+        fields |= {"commit": git["commit"], "pushed": git["pushed"]}
+    paths = git["dirty_paths"][:_SHOWN_PATHS]
+    while sum(map(len, paths)) > _SHOWN_PATH_CHARACTERS:
+        paths.pop()
+    fields["dirty_paths"] = paths
+    if git["dirty_total"] > len(paths):
+        fields["dirty_total"] = git["dirty_total"]
+    return fields
+
+
+def _git_lines(git: GitState) -> list[str]:
+    repository = f" ({git['repository']})" if git["repository"] else ""
+    pushed = "pushed" if git["pushed"] else "not pushed"
+    more = git["dirty_total"] - len(git["dirty_paths"])
+    paths = git["dirty_paths"] + ([f"and {more} more"] if more else [])
+    return [
+        f"Work tree: {git['work_tree']}{repository}",
+        f"Branch: {git['branch'] or 'none (detached)'}",
+        f"Commit: {git['commit']}, {pushed}" if git["commit"] else "Commit: none yet",
+        f"Uncommitted: {', '.join(paths) or 'nothing'}",
+    ]
 
 
 def _quotes(checkpoint: Checkpoint) -> dict[str, list[Quote]]:

@@ -1,21 +1,238 @@
 """What a successor needs from a thread, as quotations chosen without a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 
+from heyaira.continuity import checkpoint_cues as cues
+from heyaira.continuity.prose import clip, clip_middle, passages, plain, sentences, size
 from heyaira.continuity.records import Message, Quote, Summary
 from heyaira.continuity.supplied_summary import empty_summary, parse_summary
 
-__all__ = ["parse_summary", "summarize"]
+__all__ = ["EARLIER", "parse_summary", "summarize"]
+
+EARLIER = "earlier"  # the label of what later work may have overtaken
+
+# Only standing orders and the opening request are looked for further back than this.
+_RECENT_TURNS = 150
+_RECENT_REPORTS = 3
+
+
+@dataclass
+class _Turn:
+    prompt: Message
+    previous: Message | None  # what the assistant had last said
+    replies: list[Message] = field(default_factory=list)
+
+    @cached_property
+    def words(self) -> str:
+        return plain(self.prompt["text"])
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.replies) and _is_answer(self.replies[-1])
 
 
 def summarize(messages: Sequence[Message]) -> Summary:
-    summary = empty_summary()
-    prompts = [message for message in messages if message["role"] == "user"]
-    summary["goals"] = [_quote(m) for m in prompts[-1:] + prompts[:-1][:1]]
-    summary["progress"] = [_quote(m) for m in messages[-1:] if m["role"] == "assistant"]
-    return summary
+    """At most 16,000 bytes as JSON. `messages` are one thread's, oldest first."""
+    messages = [m for m in messages if m["text"] and not m["text"].isspace()]
+    if not messages:
+        return empty_summary()
+    turns = _turns(messages)
+    opening = _opening(turns)
+    earlier = [turn for turn in reversed(turns[-_RECENT_TURNS:-1]) if turn is not opening]
+    return {
+        "goals": _within(3600, _goals(turns, opening, earlier)),
+        "constraints": _within(2700, _constraints(turns, opening)),
+        "decisions": _within(3000, _decisions(earlier, messages)),
+        "blockers": _within(700, _blockers(messages[-1])),
+        "next_steps": _within(1900, _next_steps(turns, messages[-1])),
+        "progress": _within(4000, _progress(messages)),
+    }
 
 
-def _quote(message: Message) -> Quote:
-    text = message["text"][:1000]
-    return {"text": text, "by": message["role"], "at": message["at"], "sources": [message["id"]]}
+def _turns(messages: Sequence[Message]) -> list[_Turn]:
+    turns: list[_Turn] = []
+    previous = None
+    for message in messages:
+        if message["role"] == "user":
+            turns.append(_Turn(message, previous))
+        else:
+            previous = message
+            if turns:
+                turns[-1].replies.append(message)
+    return turns
+
+
+def _opening(turns: Sequence[_Turn]) -> _Turn | None:
+    """The first real request: no greeting, and not one that was at once typed again."""
+    for turn, following in zip(turns, [*turns[1:], None], strict=False):
+        retyped = following and not turn.replies and following.words[:30] == turn.words[:30]
+        if not retyped and not cues.says_nothing(turn.words):
+            return turn
+    return None
+
+
+def _goals(turns: list[_Turn], opening: _Turn | None, earlier: list[_Turn]) -> Iterator[Quote]:
+    """The last request, the first, then the others, newest first and questions last."""
+    if turns:
+        yield _last_request(turns[-1])
+    if opening and opening is not turns[-1]:
+        yield _quote(opening.prompt, clip_middle(opening.words, 900), "first request")
+    others = [t for t in earlier if not _is_decision(t) and not cues.says_nothing(t.words)]
+    for turn in sorted(others, key=lambda turn: cues.is_question(turn.words)):
+        if not _is_all_orders(turn):
+            yield _request(turn, 220, 0)
+
+
+def _last_request(turn: _Turn) -> Quote:
+    quote = _request(turn, 900, 600)
+    if turn.answered:
+        quote["label"] = "last request, answered"
+    elif turn.replies:
+        failed = turn.replies[-1]["status"] == "failed"
+        quote["label"] = "last request, turn failed" if failed else "last request, unfinished"
+    else:
+        quote["label"] = "last request, unanswered"
+    return quote
+
+
+def _request(turn: _Turn, limit: int, offer_limit: int) -> Quote:
+    """A prompt; one that leans on the message before it goes with what it answers."""
+    quote = _quote(turn.prompt, clip_middle(turn.words, limit))
+    if offer_limit and turn.previous and cues.is_reply(turn.words):
+        offer = cues.answered_part(turn.words, plain(turn.previous["text"]), offer_limit)
+        quote["text"] += f" [replying to: {offer}]"
+        quote["sources"].append(turn.previous["id"])
+    if turn.replies and turn.replies[-1]["status"] in ("partial", "failed"):
+        quote["label"] = "interrupted"
+    return quote
+
+
+def _constraints(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
+    """The opening's orders hold however long the thread grows; of the rest, the newest."""
+
+    def orders(turn: _Turn) -> Iterator[Quote]:
+        for order in cues.standing_orders(turn.words, opening=turn is opening):
+            yield _quote(turn.prompt, clip(order, 300))
+
+    if opening:
+        yield from _within(1700, orders(opening))
+    for turn in reversed(turns):
+        yield from islice(orders(turn), 4)
+
+
+def _is_all_orders(turn: _Turn) -> bool:
+    return cues.standing_orders(turn.words, opening=False) == sentences(turn.words)
+
+
+def _is_decision(turn: _Turn) -> bool:
+    return cues.is_choice(turn.words) or bool(turn.previous and cues.is_reply(turn.words))
+
+
+def _decisions(earlier: list[_Turn], messages: Sequence[Message]) -> Iterator[Quote]:
+    """Choices in the user's words and the agent's, newest first; then older go-aheads."""
+    go_aheads = []
+    choices = []
+    for age, turn in enumerate(earlier):
+        if not _is_decision(turn) or _is_all_orders(turn):
+            continue
+        if age >= 2 and cues.says_nothing(turn.words):
+            go_aheads.append(turn)
+        else:
+            choices.append(_request(turn, 240, 240 if age < 2 or len(turn.words) < 60 else 120))
+    for answer in islice(filter(_is_answer, reversed(messages)), _RECENT_TURNS):
+        for choice in cues.agent_choices(plain(answer["text"]))[:2]:
+            choices.append(_quote(answer, clip(choice, 240)))
+    yield from sorted(choices, key=lambda quote: quote["at"], reverse=True)
+    yield from (_request(turn, 60, 200) for turn in go_aheads)
+
+
+def _blockers(last: Message) -> Iterator[Quote]:
+    """From the last message alone: whatever followed an obstacle may have removed it."""
+    if last["role"] == "assistant":
+        for obstacle in cues.obstacles(plain(last["text"])):
+            yield _quote(last, clip(obstacle, 240))
+
+
+def _next_steps(turns: list[_Turn], last: Message) -> Iterator[Quote]:
+    if _is_answer(last):
+        if offer := cues.closing_offer(plain(last["text"]), 700):
+            yield _quote(last, offer, "proposed")
+    elif turns:
+        yield _last_request(turns[-1])
+        # A prompt sent into a running turn adds to the request before it.
+        for turn in reversed(turns[-3:-1]):
+            if any(map(_is_answer, turn.replies)):
+                break
+            yield {**_request(turn, 300, 200), "label": "unfinished"}
+
+
+def _progress(messages: Sequence[Message]) -> Iterator[Quote]:
+    """The last answer or an unfinished turn's last reports; then what was achieved before."""
+    said = [m for m in reversed(messages) if m["role"] == "assistant"]
+    open_reports = next((i for i, m in enumerate(said) if _is_answer(m)), len(said))
+    for age, report in enumerate(said[:open_reports]):
+        if age < _RECENT_REPORTS:
+            label = EARLIER if age else "latest"
+            yield _quote(report, clip_middle(plain(report["text"]), 300 if age else 900), label)
+        elif cues.reports_outcome(outcome := _first_sentence(report)):
+            yield _quote(report, outcome, EARLIER)
+    answers = islice(filter(_is_answer, said), _RECENT_TURNS)
+    for age, answer in enumerate(answers):
+        text = plain(answer["text"])
+        if answer is messages[-1]:
+            offer = cues.closing_offer(text, 700)
+            rest = [passage for passage in passages(text) if clip(passage, 700) not in offer]
+            yield _quote(answer, clip("\n".join(rest) or text, 1800), "last answer")
+        elif age == 0:
+            yield _quote(answer, clip(text, 700), EARLIER)
+        elif cues.reports_outcome(outcome := _headline(text)) or age == 1:
+            yield _quote(answer, outcome, EARLIER)
+
+
+def _first_sentence(message: Message) -> str:
+    return clip("".join(sentences(plain(message["text"]))[:1]), 200)
+
+
+def _headline(answer: str) -> str:
+    """Its first sentences, enough of them to say more than "Done."."""
+    end = 0
+    for sentence in sentences(answer[:600]):
+        end = answer.index(sentence, end) + len(sentence)
+        if end >= 50 and not sentence.endswith(":"):
+            break
+    return clip(answer[:end], 200)
+
+
+def _is_answer(message: Message) -> bool:
+    return (
+        message["role"] == "assistant"
+        and message["status"] == "complete"
+        and not message.get("progress")
+    )
+
+
+def _quote(message: Message, text: str, label: str = "") -> Quote:
+    quote: Quote = {
+        "text": text,
+        "by": message["role"],
+        "at": message["at"],
+        "sources": [message["id"]],
+    }
+    if label:
+        quote["label"] = label
+    return quote
+
+
+def _within(room: int, quotes: Iterable[Quote]) -> list[Quote]:
+    """The first quotes that fit in `room` bytes, the same words only once."""
+    kept: dict[str, Quote] = {}
+    for quote in quotes:
+        if quote["text"] and quote["text"] not in kept:
+            room -= size(quote) + 1
+            if room < 0:
+                break
+            kept[quote["text"]] = quote
+    return list(kept.values())

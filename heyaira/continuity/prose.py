@@ -1,0 +1,79 @@
+"""Taking chat text apart, and shortening it for quotation."""
+
+import re
+
+from heyaira.continuity.text import compact_json, printable
+
+GAP = " … "
+
+# Past this, a message is mostly pasted material: only its start and its end are read.
+_READ_CHARACTERS = 16_000
+_FILE_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(/[^()\n]{0,400}\)")
+_BOLD = re.compile(r"(?<![\w/*])\*\*(?=[\w`])([^*\n]{1,200})\*\*(?![\w/*])")
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.) +|(?<=[。！？])|\n")
+_LIST_ITEM = re.compile(r"\s*([-*•|]|\d{1,2}[.)])\s")
+_NUMBERED = re.compile(r"^(\d{1,2})[.)] +(.+)", re.MULTILINE)
+
+
+def plain(text: str) -> str:
+    """The words without what only costs tokens: bold marks, and the targets of file links."""
+    if len(text) > _READ_CHARACTERS:
+        text = text[: _READ_CHARACTERS // 2] + f"\n\n{GAP}\n\n" + text[-_READ_CHARACTERS // 2 :]
+    return _BOLD.sub(r"\1", _FILE_LINK.sub(r"\1", printable(text))).strip()
+
+
+def without_code(text: str) -> str:
+    return _FENCED.sub("\n", text)
+
+
+def sentences(text: str) -> list[str]:
+    return [stripped for part in _SENTENCE_END.split(text) if (stripped := part.strip())]
+
+
+def passages(text: str) -> list[str]:
+    """Paragraphs, each with the list or the paragraph that it introduces."""
+    found: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", text):
+        if found and (_introduces(found[-1]) or _LIST_ITEM.match(paragraph)):
+            found[-1] += "\n" + paragraph
+        elif paragraph.strip():
+            found.append(paragraph)
+    return found
+
+
+def _introduces(paragraph: str) -> bool:
+    return paragraph.rstrip().endswith(":") or (paragraph.startswith("#") and "\n" not in paragraph)
+
+
+def numbered_items(text: str) -> dict[str, str]:
+    """The first line of each item, by number; of two lists, the later one's."""
+    return {item[1]: item[0] for item in _NUMBERED.finditer(text)}
+
+
+def size(value: object) -> int:
+    return len(compact_json(value).encode(errors="replace"))
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` bytes as JSON: the start, up to the end of a line, sentence or word."""
+    text = "\n".join(line.rstrip() for line in text.splitlines() if line.strip())
+    if size(text) <= limit:
+        return text
+    room = limit - size(GAP)
+    text = text[:room]
+    while (needed := size(text)) > room:
+        text = text[: len(text) * room // needed]
+    end = max(text.rfind("\n"), text.rfind(". ") + 1)
+    if end < len(text) * 2 // 3:
+        end = text.rfind(" ")
+    return (text[:end] if end >= len(text) * 2 // 3 else text) + GAP.rstrip()
+
+
+def clip_middle(text: str, limit: int) -> str:
+    """Like `clip`, but with the last line too, where a long prompt tends to have its request."""
+    start, _, last = text.rpartition("\n")
+    if size(text) <= limit or not start:
+        return clip(text, limit)
+    last = clip(last, limit // 3)
+    return clip(start, limit - size(last)) + "\n" + last
