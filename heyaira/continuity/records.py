@@ -135,10 +135,13 @@ class BatchReply(TypedDict):
       members may read it only if `shared` is true.
     - forget: deletes, with their search terms, the message with that id (scope `message`) or the
       session's messages and checkpoint whose `at` is not after the forget's (scope `session`), and
-      every checkpoint that has a deleted or named message among its `sources`. The forget is kept,
-      even when it matched nothing; of two for one id, the later `at` is kept. `duplicate` if it
-      changes nothing that was kept, else `stored`.
-    - A message or checkpoint that a kept forget would have deleted is `duplicate`, and not stored.
+      every checkpoint that has a deleted or named message among its `sources`. Deleting a message
+      also deletes its session's checkpoint, since a supplied summary need not name its sources
+      (the journal then sends a new one, which is welcome). The forget is kept, even when it matched
+      nothing; of two for one id, the later `at` is kept. `duplicate` if it changes nothing that
+      was kept, else `stored`.
+    - A message or checkpoint that a kept forget names, by its id, its `sources`, or its session and
+      `at`, is `duplicate`, and not stored.
     """
 
     project: str  # its name

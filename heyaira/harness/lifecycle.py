@@ -1,0 +1,99 @@
+"""The steps of a thread's life that join the journal to Git and to transcript files."""
+
+from pathlib import Path
+from typing import Any, TypedDict
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import DEFAULT_BUDGET
+from heyaira.continuity.records import Checkpoint, Message, Status
+from heyaira.continuity.validation import validate
+from heyaira.harness.git import git_state
+from heyaira.journal.checkpoints import write_checkpoint
+from heyaira.journal.place import Journal
+from heyaira.journal.writing import end_run, write
+
+# Messages in one transaction: few enough that a prompt never waits long behind an import.
+_IMPORT_STEP = 1_000
+
+
+class Finished(TypedDict):
+    result: str  # of the finish: stored, spooled, or duplicate if no run was open
+    checkpoint: str | None  # None if it could not be written, which the journal's notes say
+
+
+class Imported(TypedDict):
+    session: str
+    harness: str
+    messages: int  # in the file
+    stored: int  # new, or newer than the journal's copy
+    skipped: int  # messages that the journal cannot take, such as one over 2 MB
+    broken: int  # lines
+    unknown: int
+
+
+def checkpoint(
+    journal: Journal, session: str, *, summary: object = None, receipt: str | None = None
+) -> Checkpoint:
+    """Sum up the session, with the work tree as Git sees it now."""
+    git = git_state(journal.work_tree)
+    return write_checkpoint(journal, session, git, summary=summary, receipt=receipt)
+
+
+def finish_run(journal: Journal, session: str, status: Status = "complete") -> Finished:
+    """End the session's run and write a checkpoint. A checkpoint that fails undoes nothing."""
+    finished = Finished(result=end_run(journal, session, status)["result"], checkpoint=None)
+    if finished["result"] == "spooled":
+        return finished  # the database is away; a probe sums up the thread without a checkpoint
+    try:
+        finished["checkpoint"] = checkpoint(journal, session)["id"]
+    except (HeyAiraError, OSError) as error:
+        if isinstance(error, HeyAiraError) and error.code == "not_found":
+            raise
+        journal.notes.append(f"The run is finished, but has no checkpoint. {error}")
+    return finished
+
+
+def probe(
+    journal: Journal, session: str | None = None, budget: int = DEFAULT_BUDGET
+) -> dict[str, Any]:
+    from heyaira.journal.probe import probe  # only the start of a thread needs it
+
+    return probe(journal, session, git=git_state(journal.work_tree), budget=budget)
+
+
+def store_transcript(journal: Journal, path: Path, *, imported: bool = False) -> Imported:
+    """Store the messages of a transcript that the journal lacks.
+
+    A hook uses this to fill its gaps. What is `imported` gets a checkpoint, dated by its last
+    message, and waits for a typed sync.
+    """
+    from heyaira.harness.transcripts import read_transcript
+
+    transcript = read_transcript(path)
+    results = []
+    for start in range(0, len(transcript.messages), _IMPORT_STEP):
+        step = transcript.messages[start : start + _IMPORT_STEP]
+        try:
+            written = write(journal, step, imported=imported)
+        except HeyAiraError:
+            written = write(journal, filter(_is_valid, step), imported=imported)
+        results += [one["result"] for one in written]
+    if imported and {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
+        write_checkpoint(journal, transcript.session)
+    return Imported(
+        session=transcript.session,
+        harness=transcript.harness,
+        messages=len(transcript.messages),
+        stored=results.count("stored") + results.count("spooled"),
+        skipped=len(transcript.messages) - len(results),
+        broken=transcript.broken,
+        unknown=transcript.unknown,
+    )
+
+
+def _is_valid(message: Message) -> bool:
+    try:
+        validate(message)
+    except HeyAiraError:
+        return False
+    return True

@@ -1,0 +1,68 @@
+"""How everything but an append reaches the database: spool imported, corruption set aside."""
+
+import functools
+import sqlite3
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.journal import spool
+from heyaira.journal.database import PATIENCE_SECONDS, Database, is_corruption, opened
+from heyaira.journal.place import Journal
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Reading needs no write lock, so it does not wait long for one to import the spool.
+_IMPORT_PATIENCE_MILLISECONDS = 500
+
+
+def with_database(
+    function: Callable[Concatenate[Database, Journal, P], T],
+) -> Callable[Concatenate[Journal, P], T]:
+    """Turn `function(db, journal, ...)` into `function(journal, ...)`."""
+
+    @functools.wraps(function)
+    def run(journal: Journal, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return use(journal, lambda db: function(db, journal, *arguments, **options))
+
+    return run
+
+
+def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = False) -> T:
+    """Run `action`; if the database proves corrupt, replace it and run `action` again."""
+
+    def attempt() -> T:
+        with opened(journal, alone=alone) as db:
+            _import_spool(db, journal)
+            return action(db)
+
+    try:
+        try:
+            return attempt()
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+        from heyaira.journal.salvage import replace_if_corrupt
+
+        replace_if_corrupt(journal)
+        return attempt()
+    except sqlite3.Error as error:
+        raise HeyAiraError(
+            "unavailable",
+            f"The journal's database {journal.database} failed: {error}. "
+            "If this lasts, run `heyaira journal recover`.",
+        ) from None
+
+
+def rows(db: Database, query: str, *values: Any) -> list[dict[str, Any]]:
+    return [dict(row) for row in db.execute(query, values)]
+
+
+def _import_spool(db: Database, journal: Journal) -> None:
+    db.execute(f"PRAGMA busy_timeout = {_IMPORT_PATIENCE_MILLISECONDS}")
+    try:
+        spool.import_waiting(db, journal)
+    except sqlite3.OperationalError as error:
+        journal.notes.append(f"Some records still wait in the spool: {error}.")
+    db.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")

@@ -1,0 +1,145 @@
+"""Opening the journal's SQLite database: locks, schema steps and transactions."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.journal.place import Journal
+
+Database = sqlite3.Connection
+
+SCHEMA_VERSION = 1
+PATIENCE_SECONDS = 10.0
+WAITING, SENT, REFUSED = 0, 1, 2
+
+
+@contextmanager
+def opened(
+    journal: Journal, patience: float = PATIENCE_SECONDS, *, alone: bool = False
+) -> Iterator[Database]:
+    """Every user shares a lock on the folder, so one who holds it `alone` may replace files."""
+    with (
+        locked(journal.make_folder(), patience, shared=not alone),
+        closing(connect(journal.database, patience)) as db,
+    ):
+        yield db
+
+
+def connect(path: Path, patience: float = PATIENCE_SECONDS) -> Database:
+    """A database with the current schema, made if it is missing."""
+    db = connect_privately(path, patience)
+    try:
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+        if _version(db) != SCHEMA_VERSION:
+            with locked(path.with_name("schema.lock"), patience):
+                _upgrade(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def connect_privately(path: Path, patience: float = PATIENCE_SECONDS) -> Database:
+    # SQLite would make the file readable by all; its WAL takes the file's mode.
+    if not path.exists():
+        path.touch(0o600)
+    db = sqlite3.connect(path, timeout=patience, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+@contextmanager
+def locked(path: Path, patience: float, *, shared: bool = False) -> Iterator[None]:
+    """Lock a folder, or a file made for the purpose. The lock dies with its process."""
+    descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o600)
+    try:
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                fcntl.flock(
+                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+                )
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise HeyAiraError(
+                        "unavailable", "Another command is using the journal. Try again."
+                    ) from None
+                time.sleep(0.005)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_corruption(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def check_integrity(db: Database) -> None:
+    """Read the whole database, and raise as SQLite does when it meets damage by chance."""
+    if (finding := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        error = sqlite3.DatabaseError(finding)
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error
+
+
+def files_of(database: Path) -> list[Path]:
+    """A database's file comes last, so that no log outlives it and joins its successor."""
+    return [database.with_name(database.name + end) for end in ("-shm", "-wal", "-journal", "")]
+
+
+def remove_database(database: Path) -> None:
+    for path in files_of(database):
+        path.unlink(missing_ok=True)
+
+
+def compact(db: Database) -> None:
+    """Leave no trace of deleted rows in the file or its WAL."""
+    db.execute("VACUUM")
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise HeyAiraError(
+            "unavailable",
+            "Another program is reading the journal's database, so deleted text is still in its "
+            "log. Close that program and repeat this command.",
+        )
+
+
+def setting(db: Database, name: str, default: int) -> int:
+    row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return int(row[0]) if row else default
+
+
+def change_setting(db: Database, name: str, value: int) -> None:
+    db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+
+def _version(db: Database) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _upgrade(db: Database) -> None:
+    from importlib.resources import files  # slow to import
+
+    if _version(db) > SCHEMA_VERSION:
+        raise HeyAiraError(
+            "unavailable", "This journal was written by a newer HeyAira. Upgrade HeyAira to use it."
+        )
+    db.execute("PRAGMA journal_mode = WAL")
+    for step in range(_version(db) + 1, SCHEMA_VERSION + 1):
+        script = (files("heyaira.sql") / "journal" / f"{step}.sql").read_text(encoding="utf-8")
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT;")

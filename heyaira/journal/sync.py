@@ -1,0 +1,197 @@
+"""Sending messages, checkpoints and forgets to the server that their runs belong to."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple, TypedDict
+
+from heyaira.client import Client
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import BODY_BYTES
+from heyaira.continuity.records import BATCH_RECORDS, BatchReply, Forget, RecordResult, Synced
+from heyaira.continuity.text import compact_json
+from heyaira.journal.access import with_database
+from heyaira.journal.batches import send_batch
+from heyaira.journal.checkpoints import as_checkpoint
+from heyaira.journal.connection import destination, destination_of, load_connection
+from heyaira.journal.database import REFUSED, SENT, WAITING, Database, locked, transaction
+from heyaira.journal.history import as_message
+from heyaira.journal.place import Journal
+from heyaira.journal.storage import add_event
+
+# A batch stays small enough for a slow link and a strict proxy, unless one record is larger.
+_USUAL_BATCH_BYTES = 900_000
+_LARGEST_RECORD_BYTES = BODY_BYTES - 1_000  # the rest is for the batch's own keys
+_PATIENCE_SECONDS = 60
+
+
+class SyncReport(TypedDict):
+    project: str
+    stored: int
+    duplicate: int
+    refused: list[RecordResult]
+    server_restored: bool  # it had lost records, so everything was sent again
+    not_sent: int  # messages that belong to another project, or wait for a typed sync
+
+
+class Backlog(NamedTuple):
+    """Messages that the server of the saved connection does not have, by the reason."""
+
+    waiting: int  # the next sync sends them
+    held: int  # only a typed sync does
+    refused: int
+    elsewhere: int  # they belong to another server, project or subject
+
+
+def sync(journal: Journal, client: Client, *, typed: bool = False) -> SyncReport:
+    """Send all that is waiting. After any failure, the next call carries on from there.
+
+    Only a `typed` sync sends imported history and unconnected runs, and retries refused records.
+    """
+    # One at a time, so that the last mark kept here is the last that the server made.
+    with locked(journal.make_folder() / "sync.lock", _PATIENCE_SECONDS):
+        identity = send_batch(client, [])
+        target = destination(client.url, identity["project_id"], identity["subject"])
+        if typed:
+            _release(journal, target)
+        report = SyncReport(
+            project=identity["project"],
+            stored=0,
+            duplicate=0,
+            refused=[],
+            server_restored=False,
+            not_sent=0,
+        )
+        _send_all(journal, client, target, report)
+    left = backlog(journal, target)
+    report["not_sent"] = left.held + left.elsewhere
+    return report
+
+
+@with_database
+def backlog(db: Database, journal: Journal, target: str | None = None) -> Backlog:
+    counts = db.execute(
+        """SELECT CASE WHEN r.destination NOT IN (:target, '') THEN 'elsewhere'
+                       WHEN m.sent = 2 THEN 'refused' WHEN r.held THEN 'held' ELSE 'waiting' END,
+                  count(*)
+           FROM runs r CROSS JOIN messages m ON m.run = r.id AND m.sent IN (0, 2) GROUP BY 1""",
+        {"target": target or destination_of(load_connection(journal))},
+    )
+    return Backlog(**dict.fromkeys(Backlog._fields, 0) | dict(map(tuple, counts)))
+
+
+def _send_all(journal: Journal, client: Client, target: str, report: SyncReport) -> None:
+    most, mark_is_checked = BATCH_RECORDS, False
+    while True:
+        records, mark = _next_batch(journal, target, most)
+        if not records and (mark_is_checked or not mark):
+            return
+        try:
+            if len(records) == 1 and _size(records[0]) > _LARGEST_RECORD_BYTES:
+                raise HeyAiraError("too_large", "As JSON it is over the 4 MB limit of a request.")
+            reply = send_batch(client, records, mark)
+        except HeyAiraError as error:
+            if error.code != "too_large" or not records:
+                raise
+            most = len(records) // 2 or BATCH_RECORDS
+            if len(records) == 1:
+                refusal = RecordResult(id=records[0]["id"], result="refused", reason=error.message)
+                _settle(journal, target, records, [refusal], None)
+                report["refused"].append(refusal)
+            continue
+        if reply["lost"] and report["server_restored"]:
+            raise HeyAiraError("unavailable", f"{client.origin} keeps losing what it is sent.")
+        _settle(journal, target, records, reply["results"], reply)
+        mark_is_checked = True
+        report["server_restored"] |= reply["lost"]
+        for result in reply["results"]:
+            if result["result"] == "refused":
+                report["refused"].append(result)
+            else:
+                report[result["result"]] += 1
+
+
+@with_database
+def _release(db: Database, journal: Journal, target: str) -> None:
+    with transaction(db):
+        # A token for another project must not draw off a connected repository's history.
+        if destination_of(load_connection(journal)) in ("", target):
+            db.execute("UPDATE runs SET destination = ? WHERE destination = ''", (target,))
+        db.execute("UPDATE runs SET held = FALSE WHERE destination = ? AND held", (target,))
+        _send_again(db, target, REFUSED)
+
+
+def _send_again(db: Database, target: str, state: int) -> None:
+    for table in ("messages", "checkpoints"):
+        db.execute(
+            f"""UPDATE {table} SET sent = {WAITING}
+                WHERE sent = ? AND run IN (SELECT id FROM runs WHERE destination = ?)""",
+            (state, target),
+        )
+    db.execute(
+        f"UPDATE forgets SET sent = {WAITING} WHERE sent = ? AND destination = ?", (state, target)
+    )
+
+
+@with_database
+def _next_batch(
+    db: Database, journal: Journal, target: str, most: int
+) -> tuple[list[Synced], str | None]:
+    records: list[Synced] = []
+    size = 0
+    for record in _waiting(db, journal, target):
+        size += _size(record) + 1
+        if len(records) == most or (records and size > _USUAL_BATCH_BYTES):
+            break
+        records.append(record)
+    mark = db.execute("SELECT mark FROM marks WHERE destination = ?", (target,)).fetchone()
+    return records, mark[0] if mark else None
+
+
+def _waiting(db: Database, journal: Journal, target: str) -> Iterator[Synced]:
+    """Most urgent first: what must go, what a successor reads, and then the rest."""
+    for row in db.execute("SELECT * FROM forgets WHERE destination = ? AND sent = 0", (target,)):
+        yield Forget(kind="forget", id=row["id"], scope=row["scope"], at=row["at"])
+    query = """SELECT w.* FROM runs r CROSS JOIN {} w ON w.run = r.id AND w.sent = 0
+               WHERE r.destination = ? AND NOT r.held"""
+    connection = load_connection(journal)
+    for row in db.execute(query.format("checkpoints"), (target,)):
+        checkpoint = as_checkpoint(row)
+        if row["outgoing_summary"]:
+            checkpoint["summary"] = json.loads(row["outgoing_summary"])
+        if not (connection and connection["share_checkpoints"]):
+            checkpoint.pop("shared", None)
+        yield checkpoint
+    for row in db.execute(query.format("messages"), (target,)):
+        yield as_message(row)
+
+
+def _size(record: Synced) -> int:
+    return len(compact_json(record).encode())
+
+
+@with_database
+def _settle(
+    db: Database,
+    _: Journal,
+    target: str,
+    records: list[Synced],
+    results: list[RecordResult],
+    reply: BatchReply | None,
+) -> None:
+    # Each matches only what was sent: a record revised meanwhile goes on waiting.
+    updates = {
+        "message": "UPDATE messages SET sent = :sent WHERE id = :id AND revision = :revision",
+        "checkpoint": "UPDATE checkpoints SET sent = :sent WHERE id = :id",
+        "forget": """UPDATE forgets SET sent = :sent
+                     WHERE id = :id AND scope = :scope AND at = :at AND destination = :target""",
+    }
+    with transaction(db):
+        if reply and reply["lost"]:
+            _send_again(db, target, SENT)
+            db.execute("DELETE FROM marks WHERE destination = ?", (target,))
+            add_event(db, "server.restored", project=reply["project"])
+        if reply and "mark" in reply:
+            db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (target, reply["mark"]))
+        for record, result in zip(records, results, strict=True):
+            sent = REFUSED if result["result"] == "refused" else SENT
+            db.execute(updates[record["kind"]], {**record, "sent": sent, "target": target})
