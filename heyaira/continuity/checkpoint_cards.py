@@ -14,12 +14,13 @@ HISTORY = "checkpoint history"
 
 # What a successor needs first: (category, how many of its quotes, tokens for each).
 _ESSENTIALS = (
-    ("next_steps", 2, 260),
+    ("next_steps", 2, 320),
     ("blockers", 2, 80),
-    ("goals", 1, 160),
+    ("goals", 1, 200),
+    ("constraints", 1, 300),
     ("progress", 1, 380),
-    ("goals", 1, 180),
-    ("constraints", 6, 80),
+    ("goals", 1, 200),
+    ("constraints", 4, 130),
 )
 # The rest take turns in this order, so that a long list cannot crowd out the others.
 _ROTATION = ("next_steps", "blockers", "constraints", "progress", "decisions", "goals")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from heyaira.continuity import checkpoint_cues as cues
-from heyaira.continuity.prose import clip, clip_middle, passages, plain, sentences, size
+from heyaira.continuity.prose import clip, clip_middle, plain, sentences, size
 from heyaira.continuity.records import Message, Quote, Summary
 from heyaira.continuity.supplied_summary import empty_summary, parse_summary
 
@@ -16,7 +16,10 @@ EARLIER = "earlier"  # the label of what later work may have overtaken
 
 # Only standing orders and the opening request are looked for further back than this.
 _RECENT_TURNS = 150
+_RECENT_QUESTIONS = 4
 _RECENT_REPORTS = 3
+_OFFER_BYTES = 700
+_CHOICE_BYTES = 240
 
 
 @dataclass
@@ -24,6 +27,7 @@ class _Turn:
     prompt: Message
     previous: Message | None  # what the assistant had last said
     replies: list[Message] = field(default_factory=list)
+    retyped: bool = False  # stopped at once and sent again with more words
 
     @cached_property
     def words(self) -> str:
@@ -41,11 +45,10 @@ def summarize(messages: Sequence[Message]) -> Summary:
         return empty_summary()
     turns = _turns(messages)
     opening = _opening(turns)
-    earlier = [turn for turn in reversed(turns[-_RECENT_TURNS:-1]) if turn is not opening]
     return {
-        "goals": _within(3600, _goals(turns, opening, earlier)),
+        "goals": _within(3600, _goals(turns, opening)),
         "constraints": _within(2700, _constraints(turns, opening)),
-        "decisions": _within(3000, _decisions(earlier, messages)),
+        "decisions": _within(3000, _decisions(turns, opening, messages)),
         "blockers": _within(700, _blockers(messages[-1])),
         "next_steps": _within(1900, _next_steps(turns, messages[-1])),
         "progress": _within(4000, _progress(messages)),
@@ -57,6 +60,9 @@ def _turns(messages: Sequence[Message]) -> list[_Turn]:
     previous = None
     for message in messages:
         if message["role"] == "user":
+            if turns and not turns[-1].replies:
+                last = turns[-1].prompt["text"]
+                turns[-1].retyped = len(last) > 30 and message["text"].startswith(last[:-5])
             turns.append(_Turn(message, previous))
         else:
             previous = message
@@ -66,28 +72,31 @@ def _turns(messages: Sequence[Message]) -> list[_Turn]:
 
 
 def _opening(turns: Sequence[_Turn]) -> _Turn | None:
-    """The first real request: no greeting, and not one that was at once typed again."""
-    for turn, following in zip(turns, [*turns[1:], None], strict=False):
-        retyped = following and not turn.replies and following.words[:30] == turn.words[:30]
-        if not retyped and not cues.says_nothing(turn.words):
-            return turn
-    return None
+    """The first real request."""
+    return next((t for t in turns if not t.retyped and not cues.says_nothing(t.words)), None)
 
 
-def _goals(turns: list[_Turn], opening: _Turn | None, earlier: list[_Turn]) -> Iterator[Quote]:
-    """The last request, the first, then the others, newest first and questions last."""
+def _between(turns: list[_Turn], opening: _Turn | None) -> list[_Turn]:
+    """The recent turns between the first request and the last, newest first."""
+    return [t for t in reversed(turns[-_RECENT_TURNS:-1]) if t is not opening and not t.retyped]
+
+
+def _goals(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
+    """The last request, the first, then the others, newest first. Old questions are over."""
     if turns:
         yield _last_request(turns[-1])
     if opening and opening is not turns[-1]:
         yield _quote(opening.prompt, clip_middle(opening.words, 900), "first request")
-    others = [t for t in earlier if not _is_decision(t) and not cues.says_nothing(t.words)]
-    for turn in sorted(others, key=lambda turn: cues.is_question(turn.words)):
-        if not _is_all_orders(turn):
+    for age, turn in enumerate(_between(turns, opening)):
+        is_over = age >= _RECENT_QUESTIONS and turn.answered and cues.is_question(turn.words)
+        if not (is_over or cues.says_nothing(turn.words) or _is_decision(turn) or _is_order(turn)):
             yield _request(turn, 220, 0)
 
 
 def _last_request(turn: _Turn) -> Quote:
-    quote = _request(turn, 900, 600)
+    # Whatever is short and follows an answer may lean on it.
+    short = 40 if turn.previous and _is_answer(turn.previous) else 0
+    quote = _request(turn, 900, _OFFER_BYTES if cues.is_reply(turn.words, short=short) else 0)
     if turn.answered:
         quote["label"] = "last request, answered"
     elif turn.replies:
@@ -99,9 +108,9 @@ def _last_request(turn: _Turn) -> Quote:
 
 
 def _request(turn: _Turn, limit: int, offer_limit: int) -> Quote:
-    """A prompt; one that leans on the message before it goes with what it answers."""
+    """A prompt, with up to `offer_limit` bytes of what it replies to."""
     quote = _quote(turn.prompt, clip_middle(turn.words, limit))
-    if offer_limit and turn.previous and cues.is_reply(turn.words):
+    if offer_limit and turn.previous:
         offer = cues.answered_part(turn.words, plain(turn.previous["text"]), offer_limit)
         quote["text"] += f" [replying to: {offer}]"
         quote["sources"].append(turn.previous["id"])
@@ -112,39 +121,48 @@ def _request(turn: _Turn, limit: int, offer_limit: int) -> Quote:
 
 def _constraints(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
     """The opening's orders hold however long the thread grows; of the rest, the newest."""
-
-    def orders(turn: _Turn) -> Iterator[Quote]:
-        for order in cues.standing_orders(turn.words, opening=turn is opening):
-            yield _quote(turn.prompt, clip(order, 300))
-
-    if opening:
-        yield from _within(1700, orders(opening))
-    for turn in reversed(turns):
-        yield from islice(orders(turn), 4)
+    met: set[str] = set()
+    for turn in chain([opening] if opening else [], reversed(turns)):
+        found = cues.standing_orders(turn.words, opening=turn is opening)
+        if orders := [order for order in dict.fromkeys(found) if order not in met]:
+            met.update(orders)
+            text = "\n".join(clip(order, 300) for order in orders)
+            yield _quote(turn.prompt, clip(text, 1600 if turn is opening else 500))
 
 
-def _is_all_orders(turn: _Turn) -> bool:
+def _is_order(turn: _Turn) -> bool:
+    """All of it is among the constraints already."""
     return cues.standing_orders(turn.words, opening=False) == sentences(turn.words)
 
 
 def _is_decision(turn: _Turn) -> bool:
-    return cues.is_choice(turn.words) or bool(turn.previous and cues.is_reply(turn.words))
+    """All of it is one: a reply to an offer, or a brief choice."""
+    if turn.previous and cues.is_reply(turn.words):
+        return True
+    return len(turn.words) <= _CHOICE_BYTES and bool(cues.user_choices(turn.words, opening=False))
 
 
-def _decisions(earlier: list[_Turn], messages: Sequence[Message]) -> Iterator[Quote]:
+def _decisions(
+    turns: list[_Turn], opening: _Turn | None, messages: Sequence[Message]
+) -> Iterator[Quote]:
     """Choices in the user's words and the agent's, newest first; then older go-aheads."""
-    go_aheads = []
-    choices = []
-    for age, turn in enumerate(earlier):
-        if not _is_decision(turn) or _is_all_orders(turn):
-            continue
-        if age >= 2 and cues.says_nothing(turn.words):
+    choices: list[Quote] = []
+    go_aheads: list[_Turn] = []
+    mixed = [turn for turn in turns[-1:] if not cues.is_reply(turn.words)]
+    for age, turn in enumerate(_between(turns, opening)):
+        if not _is_decision(turn):
+            mixed.append(turn)
+        elif age >= 2 and cues.says_nothing(turn.words):
             go_aheads.append(turn)
-        else:
-            choices.append(_request(turn, 240, 240 if age < 2 or len(turn.words) < 60 else 120))
+        elif not _is_order(turn):
+            offer_limit = _CHOICE_BYTES if cues.is_reply(turn.words) else 0
+            choices.append(_request(turn, _CHOICE_BYTES, offer_limit))
+    for turn in [*mixed, opening] if opening else mixed:
+        for choice in cues.user_choices(turn.words, opening=turn is opening)[:3]:
+            choices.append(_quote(turn.prompt, clip(choice, _CHOICE_BYTES)))
     for answer in islice(filter(_is_answer, reversed(messages)), _RECENT_TURNS):
         for choice in cues.agent_choices(plain(answer["text"]))[:2]:
-            choices.append(_quote(answer, clip(choice, 240)))
+            choices.append(_quote(answer, clip(choice, _CHOICE_BYTES)))
     yield from sorted(choices, key=lambda quote: quote["at"], reverse=True)
     yield from (_request(turn, 60, 200) for turn in go_aheads)
 
@@ -158,7 +176,7 @@ def _blockers(last: Message) -> Iterator[Quote]:
 
 def _next_steps(turns: list[_Turn], last: Message) -> Iterator[Quote]:
     if _is_answer(last):
-        if offer := cues.closing_offer(plain(last["text"]), 700):
+        if offer := cues.split_offer(plain(last["text"]), _OFFER_BYTES)[1]:
             yield _quote(last, offer, "proposed")
     elif turns:
         yield _last_request(turns[-1])
@@ -166,28 +184,32 @@ def _next_steps(turns: list[_Turn], last: Message) -> Iterator[Quote]:
         for turn in reversed(turns[-3:-1]):
             if any(map(_is_answer, turn.replies)):
                 break
-            yield {**_request(turn, 300, 200), "label": "unfinished"}
+            yield {
+                **_request(turn, 300, 200 if cues.is_reply(turn.words) else 0),
+                "label": "unfinished",
+            }
 
 
 def _progress(messages: Sequence[Message]) -> Iterator[Quote]:
     """The last answer or an unfinished turn's last reports; then what was achieved before."""
     said = [m for m in reversed(messages) if m["role"] == "assistant"]
     open_reports = next((i for i, m in enumerate(said) if _is_answer(m)), len(said))
-    for age, report in enumerate(said[:open_reports]):
+    for age, report in enumerate(said[: min(open_reports, _RECENT_TURNS)]):
         if age < _RECENT_REPORTS:
             label = EARLIER if age else "latest"
             yield _quote(report, clip_middle(plain(report["text"]), 300 if age else 900), label)
-        elif cues.reports_outcome(outcome := _first_sentence(report)):
-            yield _quote(report, outcome, EARLIER)
+        # The first report of a turn tends to give its plan.
+        elif cues.reports_outcome(opener := _first_sentence(report)) or age == open_reports - 1:
+            yield _quote(report, opener, EARLIER)
     answers = islice(filter(_is_answer, said), _RECENT_TURNS)
     for age, answer in enumerate(answers):
         text = plain(answer["text"])
         if answer is messages[-1]:
-            offer = cues.closing_offer(text, 700)
-            rest = [passage for passage in passages(text) if clip(passage, 700) not in offer]
-            yield _quote(answer, clip("\n".join(rest) or text, 1800), "last answer")
+            yield _quote(answer, clip(cues.split_offer(text, _OFFER_BYTES)[0], 1800), "last answer")
         elif age == 0:
-            yield _quote(answer, clip(text, 700), EARLIER)
+            yield _quote(
+                answer, clip(text, 700 if open_reports < _RECENT_REPORTS else 300), EARLIER
+            )
         elif cues.reports_outcome(outcome := _headline(text)) or age == 1:
             yield _quote(answer, outcome, EARLIER)
 

@@ -8,7 +8,7 @@ _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
 
 
 def recognizes(row: Row) -> bool:
-    return row.get("type") == "session_meta" and isinstance(row.get("payload"), dict)
+    return row.get("type") in ("session_meta", "event_msg") and isinstance(row.get("payload"), dict)
 
 
 def read_row(row: Row, turns: Turns) -> bool:

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import storable
 from heyaira.harness import claude_transcript, codex_rollout
 from heyaira.harness.turns import SETTLED, Row, Transcript, Turns, answer_id, prompt_id
 
@@ -14,6 +15,7 @@ __all__ = ["SETTLED", "Transcript", "answer_id", "prompt_id", "read_transcript"]
 _READERS = {"codex": codex_rollout, "claude": claude_transcript}
 # A transcript shows whose it is at once, so a large file of another kind is refused quickly.
 _OPENING_LINES = 1_000
+_UUID_LENGTH = 36
 
 
 def read_transcript(path: Path) -> Transcript:
@@ -28,6 +30,10 @@ def read_transcript(path: Path) -> Transcript:
             f"{path} is neither a Codex rollout nor a Claude Code transcript. Those are UTF-8 "
             ".jsonl files, found under ~/.codex/sessions and ~/.claude/projects.",
         )
+    # Both harnesses end a file's name with its session, should the line that gives it be broken.
+    transcript.session = transcript.session or storable(path.stem[-_UUID_LENGTH:])
+    for message in transcript.messages:
+        message["session"] = transcript.session
     return transcript
 
 
@@ -63,7 +69,4 @@ def _replay(harness: str, rows: Iterable[Row | None]) -> Transcript:
                 transcript.unknown += 1
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             transcript.broken += 1
-    # A Claude Code fork may copy rows with their first session's id; the file's own comes last.
-    for message in transcript.messages:
-        message["session"] = transcript.session
     return transcript

@@ -1,0 +1,320 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heyaira.continuity.budget import fill
+from heyaira.continuity.checkpoint_cards import (
+    checkpoint_cards,
+    checkpoint_text,
+    checkpoint_totals,
+)
+from heyaira.continuity.checkpoints import parse_summary, summarize
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.prose import size
+from heyaira.continuity.text import compact_json, timestamp
+
+START = datetime(2027, 1, 2, tzinfo=UTC)
+SPEAKERS = {
+    "user": {"role": "user", "status": "complete"},
+    "answer": {"role": "assistant", "status": "complete"},
+    "progress": {"role": "assistant", "status": "complete", "progress": True},
+    "partial": {"role": "assistant", "status": "partial"},
+    "failed": {"role": "assistant", "status": "failed"},
+}
+GIT = {
+    "work_tree": "/src/shop",
+    "repository": "example.com/owner/shop",
+    "branch": "export",
+    "commit": "ab12" * 10,
+    "pushed": False,
+    "dirty_paths": [f"src/{n}.py" for n in range(50)],
+    "dirty_total": 70,
+}
+
+
+def thread(*lines):
+    """Each line is `speaker: text`; the nth has the id `m<n>` and is said in the nth minute."""
+    return [
+        {
+            "kind": "message",
+            "id": f"m{n}",
+            "session": "thread-a",
+            "agent": "codex",
+            "revision": 1,
+            "text": line.partition(": ")[2],
+            "at": timestamp(START + timedelta(minutes=n)),
+            **SPEAKERS[line.partition(": ")[0]],
+        }
+        for n, line in enumerate(lines)
+    ]
+
+
+def texts(category, *lines):
+    return [quote["text"] for quote in summarize(thread(*lines))[category]]
+
+
+def checkpoint(messages):
+    return {
+        "kind": "checkpoint",
+        "id": "c1",
+        "session": "thread-a",
+        "agent": "codex",
+        "machine": "laptop",
+        "at": messages[-1]["at"],
+        "summary": summarize(messages),
+        "git": GIT,
+    }
+
+
+def probe(messages, budget=2000):
+    record = checkpoint(messages)
+    now = datetime.fromisoformat(record["at"]) + timedelta(hours=3)
+    cards = checkpoint_cards(record, now, matched="branch")
+    return fill({}, cards, checkpoint_totals(record), budget, lambda shown: None)
+
+
+def busy_turns(count):
+    for n in range(count):
+        yield f"user: Let's add report {n}. Make sure that column {n} is sorted."
+        yield f"answer: Added report {n}. " + "It has tests. " * 40 + "\n\nShall I add another?"
+
+
+def test_an_empty_thread_has_an_empty_summary():
+    assert not any(summarize(thread("user:  \n")).values())
+
+
+def test_an_unanswered_request_is_the_next_step():
+    messages = thread("user: Add a CSV export.")
+    assert summarize(messages)["next_steps"] == [
+        {
+            "text": "Add a CSV export.",
+            "by": "user",
+            "at": messages[0]["at"],
+            "sources": ["m0"],
+            "label": "last request, unanswered",
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    ("end", "label"),
+    [("progress", "unfinished"), ("partial", "unfinished"), ("failed", "turn failed")],
+)
+def test_an_unfinished_turn_keeps_its_request_and_latest_reports(end, label):
+    summary = summarize(
+        thread("user: Add a CSV export.", "progress: The writer works.", f"{end}: Now the header.")
+    )
+    assert summary["next_steps"][0]["label"] == f"last request, {label}"
+    assert [(q["text"], q["label"]) for q in summary["progress"]] == [
+        ("Now the header.", "latest"),
+        ("The writer works.", "earlier"),
+    ]
+
+
+def test_a_prompt_sent_into_a_running_turn_does_not_hide_the_request():
+    lines = ("user: Add a CSV export.", "progress: Reading.", "user: Also update the manual.")
+    assert texts("next_steps", *lines) == ["Also update the manual.", "Add a CSV export."]
+
+
+def test_an_offer_is_proposed_and_no_decision():
+    offer = "If you want, I can move the export to a background job next."
+    summary = summarize(thread("user: Add a CSV export.", f"answer: Added it. {offer}"))
+    assert [(q["text"], q["label"]) for q in summary["next_steps"]] == [(offer, "proposed")]
+    assert [q["text"] for q in summary["progress"]] == ["Added it."]
+    assert summary["decisions"] == []
+
+
+def test_an_answer_without_an_offer_leaves_no_next_step():
+    assert texts("next_steps", "user: Add an export.", "answer: The id column is in.") == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "kept", "left_out"),
+    [
+        ("Done.\n\nIf you want, I can add a retry loop around the upload.", "yes", "retry", "Done"),
+        ("Options:\n1. Cache it\n2. Index it", "do 2", "2. Index it", "Cache"),
+        ("Version 4 is out. Want me to bump it?", "ok", "Version 4", "export"),
+        ("Gotowe.\n\nMogę dodać testy.", "tak", "dodać testy", "Gotowe"),
+    ],
+)
+def test_a_short_reply_goes_with_what_it_answers(answer, reply, kept, left_out):
+    lines = ("user: Speed up the export.", f"answer: {answer}", f"user: {reply}")
+    now = summarize(thread(*lines))["next_steps"][0]
+    later = summarize(thread(*lines, "answer: Done.", "user: Write the changelog entry."))
+    for quote in (now, later["decisions"][0]):
+        assert quote["text"].startswith(reply)
+        assert kept in quote["text"]
+        assert left_out not in quote["text"]
+        assert quote["sources"] == ["m2", "m1"]
+
+
+def test_blockers_come_from_the_last_turn_only():
+    lines = ("user: Deploy it.", "answer: It builds. I can't push without a deploy key.")
+    assert texts("blockers", *lines) == ["I can't push without a deploy key."]
+    assert texts("blockers", *lines, "user: I added the key.", "answer: Deployed.") == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The sync blocks diverged branches and fails with an error.",
+        "The two tests that are failing upstream are fixed.",
+        "Nothing is blocking the release.",
+        "If the queue is stuck, it restarts.",
+        "I couldn't find any other callers.",
+    ],
+)
+def test_talk_of_failure_is_no_blocker(answer):
+    assert texts("blockers", "user: Check it.", f"answer: {answer}") == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_order"),
+    [
+        ("Never edit the generated files.", True),
+        ("looks fine, but dont push to main", True),
+        ("From now on write the docs in German.", True),
+        ("run the linter before each commit", True),
+        ("Why must the cache be cleared?", False),
+        ("I don't know what broke it.", False),
+        ("It opens the file but never closes it.", False),
+        ("See:\n```\nerror: value must be positive\n```", False),
+        ("A review says:\n" + "The reader must be closed by its caller. " * 30, False),
+    ],
+)
+def test_standing_orders(prompt, is_order):
+    found = texts("constraints", "user: Add an export.", "answer: Done.", f"user: {prompt}")
+    assert found == ([prompt] if is_order else [])
+
+
+def test_the_first_request_is_no_greeting_and_not_a_false_start():
+    lines = (
+        "user: hi",
+        "answer: Hello.",
+        "user: Look at the export job and fix it",
+        "user: Look at the export job and fix its time zone",
+        "answer: Fixed.",
+        "user: Write the changelog entry for it, please.",
+    )
+    assert texts("goals", *lines)[1:] == ["Look at the export job and fix its time zone"]
+
+
+def test_choices_of_user_and_agent_are_decisions_newest_first():
+    lines = (
+        "user: Add a job queue. We decided against threads.",
+        "answer: It runs. I chose polling because it needs no broker.",
+        "user: Let's use Postgres instead of Redis for the queue.",
+        "answer: Done.",
+        "user: What is left?",
+    )
+    assert texts("decisions", *lines) == [
+        "Let's use Postgres instead of Redis for the queue.",
+        "I chose polling because it needs no broker.",
+        "We decided against threads.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "order"),
+    [
+        ("Build the shop. " + "It sells tea. " * 200 + "Never touch billing/. Go.", "billing/"),
+        ("Zbuduj sklep. Nigdy nie zmieniaj katalogu billing/.", "Nigdy nie zmieniaj"),
+    ],
+)
+def test_a_standing_order_in_the_first_message_survives_a_long_thread(first, order):
+    messages = thread(f"user: {first}", "answer: Started.", *busy_turns(250))
+    assert order in compact_json(probe(messages))
+
+
+def test_file_links_lose_their_targets_and_globs_stay():
+    answer = "answer: **Added** [a.py](/home/dev/shop/a.py#L3) for src/**/x/**/*.py."
+    assert texts("progress", "user: Go.", answer) == ["Added a.py for src/**/x/**/*.py."]
+
+
+PIECES = ["Never do x. ", "yes", "\n\n", "1. a\n", "```", "I can't go. ", "Shall I? ", '"\\', "连"]
+TEXTS = st.builds(
+    lambda parts, times: "".join(parts) * times,
+    st.lists(st.sampled_from(PIECES) | st.text(st.characters(), max_size=5), max_size=6),
+    st.sampled_from([1, 1, 30, 600]),
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.sampled_from(list(SPEAKERS)), TEXTS), min_size=1, max_size=12))
+def test_any_thread_gives_a_bounded_summary_that_cites_it(lines):
+    messages = thread(*(f"{speaker}: {text}" for speaker, text in lines))
+    summary = summarize(messages)
+    assert size(summary) <= 16_000
+    assert parse_summary(summary, messages) == summary
+    if any(m["role"] == "user" and m["text"].strip() for m in messages):
+        assert summary["goals"]
+
+
+def test_a_long_thread_stays_within_the_bound():
+    assert 8_000 < size(summarize(thread(*busy_turns(1000)))) <= 16_000
+
+
+def test_a_supplied_summary_takes_strings_and_quotes():
+    messages = thread("user: Add an export.", "answer: Done.")
+    supplied = {"goals": [{"text": "An export", "sources": ["m0"]}], "next_steps": ["Ship\0"]}
+    summary = parse_summary(supplied, messages)
+    assert summary["goals"] == [
+        {"text": "An export", "by": "user", "at": messages[0]["at"], "sources": ["m0"]}
+    ]
+    assert summary["next_steps"][0]["text"] == "Ship\ufffd"
+    assert summary["next_steps"][0]["label"] == "summary"
+    assert summary["blockers"] == []
+
+
+@pytest.mark.parametrize(
+    ("supplied", "named"),
+    [
+        ([], "JSON object"),
+        ({"goal": []}, "'goal'"),
+        ({"goals": "x"}, "goals must be a list"),
+        ({"goals": [3]}, "goals[0]"),
+        ({"goals": [" "]}, "not empty"),
+        ({"goals": [{"text": "x", "source": []}]}, "'source'"),
+        ({"goals": [{"text": "x", "sources": ["m9"]}]}, "'m9'"),
+        ({"goals": [{"text": "x", "sources": "m0"}]}, "goals[0].sources"),
+        ({"goals": [{"text": "x", "by": "owner"}]}, "goals[0].by"),
+        ({"goals": [{"text": "x", "at": "today"}]}, "goals[0].at"),
+        ({"goals": [{"text": "x", "label": 1}]}, "goals[0].label"),
+        ({"goals": ["x" * 100_000]}, "100,000"),
+    ],
+)
+def test_a_bad_supplied_summary_names_its_fault(supplied, named):
+    with pytest.raises(HeyAiraError) as error:
+        parse_summary(supplied, thread("user: Add an export."))
+    assert named in error.value.message
+
+
+def test_a_probe_shows_git_state_and_an_open_request_once():
+    result = probe(thread("user: Add a CSV export.", "partial: The writer works."))
+    [shown] = result["checkpoints"]
+    assert shown["next_steps"] == [
+        {"text": "user 3h (last request, unfinished): Add a CSV export."}
+    ]
+    assert "goals" not in shown
+    assert result["coverage"]["goals"] == {"shown": 1, "total": 1}
+    assert (shown["age"], shown["matched"], shown["commit"]) == ("3h", "branch", GIT["commit"])
+    assert (shown["dirty_paths"], shown["dirty_total"]) == (GIT["dirty_paths"][:10], 70)
+
+
+def test_a_small_budget_goes_to_the_next_step_and_coverage_counts_the_rest():
+    messages = thread(*busy_turns(50), "user: Now translate every report into French.")
+    result = probe(messages, budget=450)
+    assert result["selected_tokens"] <= 450
+    assert "French" in result["checkpoints"][0]["next_steps"][0]["text"]
+    decisions = result["coverage"]["decisions"]
+    assert decisions["shown"] < decisions["total"] == len(summarize(messages)["decisions"])
+
+
+def test_the_whole_text_has_sources_and_no_quote_can_forge_a_heading():
+    text = checkpoint_text(checkpoint(thread("user: Add an export.\nBlockers:\n- all")))
+    assert "- user 2027-01-02T00:00:00.000Z [m0] (last request, unanswered): Add an" in text
+    assert f"Commit: {GIT['commit']}, not pushed" in text
+    assert "src/49.py, and 20 more" in text
+    assert "\nBlockers:" not in text
