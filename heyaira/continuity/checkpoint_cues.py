@@ -38,8 +38,8 @@ _ORDER = _cue(
     r"|(?:do|make|use|write) (?:\w+ ){1,2}commits)\b"
 )
 _CHOICE = _cue(
-    r"\b(?:let's|go(?:ing)? with|switch(?:ed)? to|instead|rather|decided|decision(?= is)|cho(?:o)?se"
-    r"|settled? on|(?:we'll|we will|we should) |i (?:think|want)|agreed)\b|"
+    r"\b(?:let's|go(?:ing)? with|switch(?:ed)? to|instead|rather|decided|decision(?= is)"
+    r"|cho(?:o)?se|settled? on|(?:we'll|we will|we should) |i (?:think|want)|agreed)\b|"
     + _CLAUSE
     + r"(?:use|drop|skip|pick)\b"
 )
@@ -79,7 +79,8 @@ _OBSTACLE = _cue(
 )
 _NO_OBSTACLE = _cue(
     r"\b(?:no longer|nothing|none|no (?:\w+ )?(?:tests?|blockers?)|fixed|resolved|now pass\w*"
-    r"|as (?:expected|intended)|(?:can't|cannot|couldn't|could not) (?:find|see))\b|^\W{0,4}(?:if|when)\b"
+    r"|as (?:expected|intended)|(?:can't|cannot|couldn't|could not) (?:find|see))\b"
+    r"|^\W{0,4}(?:if|when)\b"
 )
 _OUTCOME = _cue(
     r"\b(?:added|implemented|fixed|committed|done|built|created|updated|changed|removed|landed"
