@@ -5,6 +5,7 @@ import json
 import os
 import urllib.error
 import urllib.request
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -64,6 +65,14 @@ class Client:
             return structured
         text = result["content"][0]["text"] if result.get("content") else compact_json(reply)
         raise _error_from(text) or HeyAiraError("invalid_input", f"{tool} failed: {text[:300]}")
+
+    def pages(self, tool: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+        """A tool's result, then each one that its cursor leads to."""
+        page = self.call(tool, **arguments)
+        yield page
+        while page["next_cursor"]:
+            page = self.call(tool, **arguments, cursor=page["next_cursor"])
+            yield page
 
     def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
         status, text = fetch(

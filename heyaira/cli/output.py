@@ -25,6 +25,13 @@ def print_note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def print_record(record: Mapping[str, Any], as_json: bool = False) -> None:
+    if as_json:
+        print_json(record)
+    else:
+        print_table([record])
+
+
 def print_table(rows: Sequence[Mapping[str, Any]], as_json: bool = False) -> None:
     """Rows that share their keys, as a table or as JSON."""
     if as_json:

@@ -101,7 +101,8 @@ def fill(
     """`frame` with as many of `cards` as fit, earlier ones first, and the recovery keys.
 
     `cursor_after` gives the cursor to what the shown cards leave out, or None if that is nothing.
-    A group in `shares` takes no more than that part of the budget while other cards wait.
+    Beyond its first card, a group in `shares` takes no more than that part of the budget while
+    other cards wait. A group whose share is 0 gets only what the others leave.
     """
     room = budget - with_recovery_keys(frame, (), totals, cursor_after(()))["selected_tokens"]
     while True:
@@ -133,7 +134,11 @@ def _choose(
             elif stretch > 1 or card.group in full or (card.parent and card.parent not in chosen):
                 continue
             available = room
-            if keep_shares and card.group in limits and spent[card.group]:
+            if (
+                keep_shares
+                and card.group in limits
+                and (spent[card.group] or not shares[card.group])
+            ):
                 available = min(room, limits[card.group] - spent[card.group])
             # Only the first of a group is squeezed below its allowance to get in.
             squeeze = card in chosen or not spent[card.group] or not card.group

@@ -10,7 +10,7 @@ _SEPARATOR = "~"
 
 def seal(key: bytes, purpose: str, fields: Sequence[object]) -> str:
     """A cursor that only `unseal` with the same key and purpose accepts. None becomes ""."""
-    payload = _SEPARATOR.join("" if field is None else str(field) for field in fields)
+    payload = _SEPARATOR.join("" if field is None else _escape(str(field)) for field in fields)
     return f"{payload}{_SEPARATOR}{_signature(key, purpose, payload)}"
 
 
@@ -19,7 +19,9 @@ def unseal(key: bytes, purpose: str, cursor: str) -> list[str]:
     expected = _signature(key, purpose, payload)
     if not hmac.compare_digest(signature.encode(errors="replace"), expected.encode()):
         raise foreign_cursor()
-    return payload.split(_SEPARATOR)
+    return [
+        field.replace("%7E", _SEPARATOR).replace("%25", "%") for field in payload.split(_SEPARATOR)
+    ]
 
 
 def expect_same(given: object, pinned: str) -> None:
@@ -56,6 +58,10 @@ def unpack_numbers(packed: str) -> list[int]:
         first = (numbers[-1] if numbers else 0) + int(gap)
         numbers.extend(range(first, first + int(length or 1)))
     return numbers
+
+
+def _escape(field: str) -> str:
+    return field.replace("%", "%25").replace(_SEPARATOR, "%7E")
 
 
 def _signature(key: bytes, purpose: str, payload: str) -> str:

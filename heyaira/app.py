@@ -1,0 +1,68 @@
+"""The ASGI app: the MCP server, its authentication, the other routes and the database's pool."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from heyaira.auth.provider import Provider
+from heyaira.logs import configure_logging
+from heyaira.middleware import RequestGuard
+from heyaira.server import mcp
+from heyaira.settings import load_settings
+from heyaira.store import migrations
+from heyaira.store.database import Database, unavailable
+from heyaira.uploads import upload_records
+
+
+def create_app() -> Starlette:
+    configure_logging()
+    settings = load_settings()
+    database = Database(
+        settings.database_url, settings.database_connections, settings.database_timeout
+    )
+    mcp.auth = Provider(database, settings.public_url)
+    app = mcp.http_app(
+        path="/mcp",
+        stateless_http=True,
+        json_response=True,
+        host_origin_protection=True,
+        allowed_hosts=[urlsplit(settings.public_url).netloc],
+        allowed_origins=[settings.public_url],
+    )
+    # Outside authentication, so that an outage met there is a 503.
+    app.user_middleware.insert(0, Middleware(RequestGuard))
+    app.add_route("/healthz", _healthz)
+    app.add_route("/readyz", _readyz)
+    app.add_route("/journal/records", upload_records, ["POST"])
+    app.state.database = database
+    serve_mcp = app.router.lifespan_context
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        await database.open()
+        try:
+            async with serve_mcp(app):
+                gc.freeze()  # what start-up loaded stays, so collections need not visit it
+                yield
+        finally:
+            await database.close()
+
+    app.router.lifespan_context = lifespan
+    return app
+
+
+async def _healthz(request: Request) -> Response:
+    return JSONResponse({"status": "ok"})
+
+
+async def _readyz(request: Request) -> Response:
+    async with request.app.state.database.connection() as db:
+        if not await migrations.is_current(db):
+            raise unavailable("The database's schema is not the one that this server knows.")
+    return JSONResponse({"status": "ready"})

@@ -1,0 +1,68 @@
+"""What the embedded default sets up by itself: a signing secret, and a first project and token."""
+
+import getpass
+import secrets
+import shlex
+
+from heyaira.cli.operator import run_on
+from heyaira.cli.output import print_note
+from heyaira.home import private_folder, write_private
+from heyaira.local_server import token_file, url_file
+from heyaira.store import projects, tokens
+from heyaira.store.database import Connection
+from heyaira.store.writes import Write
+
+PROJECT = "default"
+
+
+def signing_secret() -> str:
+    path = private_folder() / "secret"
+    if not path.exists():
+        write_private(path, secrets.token_hex(32))
+    return path.read_text().strip()
+
+
+def welcome(database_url: str, mcp_url: str, *, on_loopback: bool) -> None:
+    write_private(url_file(), mcp_url)
+    if not on_loopback:
+        return
+    owner = _user_name()
+    if run_on(database_url, lambda db: _create_first_project(db, owner)):
+        print_note(f'\nCreated the project "{PROJECT}", owned by {owner}, and a token for it.')
+    if token_file().exists():
+        print_note(_next_steps(mcp_url))
+
+
+async def _create_first_project(db: Connection, owner: str) -> bool:
+    async def add_token(write: Write) -> None:
+        secret = tokens.new_secret(tokens.PREFIX)
+        await tokens.create(write, owner, secret)
+        # Saved before the commit, so that no run leaves a project without its token.
+        write_private(token_file(), secret)
+
+    # Held until the connection closes: of two first runs at once, one creates the project.
+    await db.execute("SELECT pg_advisory_lock(hashtext('heyaira first run'))")
+    if await projects.list_all(db):
+        return False
+    await projects.create(db, PROJECT, owner, add_token)
+    return True
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "owner"
+
+
+def _next_steps(mcp_url: str) -> str:
+    return f"""
+Your token is in {token_file()}, which only you can read. To give it to a client:
+
+  export HEYAIRA_TOKEN="$(cat {shlex.quote(str(token_file()))})"
+  codex mcp add heyaira --url {mcp_url} --bearer-token-env-var HEYAIRA_TOKEN
+  claude mcp add --transport http heyaira {mcp_url} \\
+    --header 'Authorization: Bearer ${{HEYAIRA_TOKEN}}'
+
+Then ask a thread to call context_probe.
+"""

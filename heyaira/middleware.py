@@ -1,0 +1,75 @@
+"""What happens to a request before any route sees it."""
+
+import json
+import re
+from contextlib import suppress
+
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import BODY_BYTES
+from heyaira.continuity.text import compact_json, storable
+
+_STATUS = {
+    "invalid_input": 400,
+    "forbidden": 403,
+    "not_found": 404,
+    "version_conflict": 409,
+    "too_large": 413,
+    "rate_limited": 429,
+    "unavailable": 503,
+}
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
+
+
+class RequestGuard:
+    """Caps and mends the body, and answers a HeyAiraError from anywhere within as HTTP."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        try:
+            unread = [await _whole_body(receive)]
+
+            async def replay() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._app(scope, replay, send)
+        except HeyAiraError as error:
+            await error_response(error)(scope, receive, send)
+
+
+def error_response(error: HeyAiraError) -> Response:
+    wait = error.details.get("retry_after")
+    headers = {"Retry-After": str(wait)} if wait else None
+    return JSONResponse(error.to_json(), _STATUS[error.code], headers)
+
+
+async def _whole_body(receive: Receive) -> Message:
+    parts, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            return message
+        size += len(message.get("body", b""))
+        if size <= BODY_BYTES:
+            parts.append(message.get("body", b""))
+        # Read a little past the limit: a client that is cut off while sending sees no reply.
+        if not message.get("more_body") or size > 4 * BODY_BYTES:
+            break
+    if size > BODY_BYTES:
+        raise HeyAiraError("too_large", "The request's body is over its limit of 4 MB.")
+    return {"type": "http.request", "body": _without_lone_surrogates(b"".join(parts))}
+
+
+def _without_lone_surrogates(body: bytes) -> bytes:
+    """JavaScript sends half an emoji when it cuts a string, and the SDK's parser refuses that."""
+    if _SURROGATE.search(body):
+        with suppress(ValueError, RecursionError):
+            return storable(compact_json(json.loads(body))).encode()
+    return body

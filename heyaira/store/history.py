@@ -1,0 +1,128 @@
+"""A task with its past: its receipts, and every version as its events recorded it."""
+
+from heyaira.continuity import ids
+from heyaira.continuity.cursors import expect_same
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import RESULT_BYTES
+from heyaira.continuity.sizes import first_within, shrink, size
+from heyaira.continuity.text import timestamp
+from heyaira.store import receipts, repositories, tasks
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row
+
+_NEWEST = 2**31 - 1
+# No receipt or version is shorter than its share of a page at these counts.
+_RECEIPTS_A_PAGE = 12
+_VERSIONS_A_PAGE = 80
+_LEAST_ROOM = 1200
+
+
+async def task_page(
+    db: Connection, caller: Caller, number: int, history: bool | None, cursor: str | None
+) -> Row:
+    """The task whole, then as many receipts and versions as fit, newest first."""
+    # Each list goes on below a number; 0 marks one that has ended.
+    receipt_before, version_before = _NEWEST, _NEWEST if history else 0
+    if cursor:
+        pinned, *places = caller.unseal(f"task_get {number}", cursor)
+        expect_same(history or None, pinned)
+        history, (receipt_before, version_before) = pinned == "True", map(int, places)
+    task = await db.row(
+        f"""
+        SELECT *, {repositories.BOUND} FROM tasks
+        WHERE project_id = %(project)s AND number = %(number)s
+        """,
+        project=caller.project_id,
+        number=number,
+    )
+    if not task:
+        raise ids.not_found(ids.TASK, number)
+    bound = sorted(task["repositories"], key=lambda row: row["repository"] != task["repository"])
+    result = {"task": tasks.view(task), "receipts": [], "repositories": first_within(bound, 1800)}
+    room = RESULT_BYTES - size(result)
+    if room < -1000 or ((cursor or history) and room < 2 * _LEAST_ROOM):
+        room = RESULT_BYTES  # a task this long is over the limit by itself, and pages must advance
+
+    found = []
+    if task["receipt"] and receipt_before:
+        found = await receipts.of_task(
+            db, caller.project_id, number, receipt_before, _RECEIPTS_A_PAGE + 1
+        )
+    share = room // 2 if version_before else room
+    each = max(_LEAST_ROOM - 1, share // min(len(found) or 1, 3) - 1)
+    shown = first_within((shrink(receipts.view(r), each) for r in found[:_RECEIPTS_A_PAGE]), share)
+    result["receipts"] = shown
+    receipt_before = found[len(shown)]["number"] + 1 if len(found) > len(shown) else 0
+
+    if history:
+        newest = min(version_before - 1, task["version"])
+        versions = await _versions(db, caller.project_id, number, newest, room - size(shown))
+        result["history"] = versions
+        version_before = newest - len(versions) + 1 if newest > len(versions) else 0
+    more = bool(receipt_before or version_before)
+    place = [bool(history), receipt_before, version_before]
+    return result | {
+        "more_available": more,
+        "next_cursor": caller.seal(f"task_get {number}", place) if more else None,
+    }
+
+
+async def task_at(db: Connection, project_id: int, number: int, version: int | None) -> Row:
+    """The task as it stood at a version; None is the current one."""
+    task = await tasks.fetch(db, project_id, number)
+    if version is None or version == task["version"]:
+        return task
+    if not 1 <= version < task["version"]:
+        raise HeyAiraError("not_found", f"{ids.TASK}-{number} has no version {version}.")
+    then = await db.one(
+        """
+        SELECT at AS updated_at, actor AS updated_by, version, (
+            SELECT jsonb_object_agg(key, value ORDER BY version)
+            FROM events, jsonb_each(changes)
+            WHERE project_id = %(project)s AND target = %(target)s AND version <= %(version)s
+        ) AS fields
+        FROM events
+        WHERE project_id = %(project)s AND target = %(target)s AND version = %(version)s
+        """,
+        project=project_id,
+        target=ids.format_id(ids.TASK, number),
+        version=version,
+    )
+    fields: Row = then.pop("fields")
+    return (
+        dict.fromkeys(task) | {"number": number, "created_at": task["created_at"]} | fields | then
+    )
+
+
+def version_view(event: Row) -> Row:
+    """One version: who made it, and the fields that it changed."""
+    changes = dict(event["changes"])
+    if receipt := changes.pop("receipt", None):
+        changes["receipt_id"] = ids.format_id(ids.RECEIPT, receipt)
+    return {
+        "version": event["version"],
+        "action": event["action"].removeprefix("task."),
+        "updated_at": timestamp(event["at"]),
+        "updated_by": event["actor"],
+        **changes,
+    }
+
+
+async def _versions(
+    db: Connection, project_id: int, number: int, newest: int, room: int
+) -> list[Row]:
+    target = ids.format_id(ids.TASK, number)
+    events = await db.rows(
+        """
+        SELECT version, action, at, actor, changes FROM events
+        WHERE project_id = %(project)s AND target = %(target)s AND version <= %(newest)s
+        ORDER BY version DESC LIMIT %(limit)s
+        """,
+        project=project_id,
+        target=target,
+        newest=newest,
+        limit=_VERSIONS_A_PAGE,
+    )
+    each = max(_LEAST_ROOM - 10, room // 3)
+    views = (shrink(version_view(e), each, f"{target}@{e['version']}") for e in events)
+    return first_within(views, room)

@@ -1,0 +1,67 @@
+"""Bring a database's schema up to date with the migrations in sql/server."""
+
+from contextlib import closing
+from importlib.resources import files
+from urllib.parse import urlencode
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.store.database import Connection
+
+_FOLDER = files("heyaira.sql") / "server"
+_KNOWN = {
+    file.name.removesuffix(".sql") for file in _FOLDER.iterdir() if file.name.endswith(".sql")
+}
+_APPLIED = "SELECT migration_id FROM _yoyo_migration"
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('heyaira migrations'))"
+
+
+def migrate(url: str) -> list[str]:
+    """Apply what is missing, all of it or none, and name it. Safe to run from many processes."""
+    with psycopg.connect(url, autocommit=True, connect_timeout=5, prepare_threshold=None) as db:
+        if db.info.parameter_status("server_encoding") != "UTF8":
+            raise HeyAiraError(
+                "invalid_input", "The database must be created with ENCODING 'UTF8'."
+            )
+        if not _missing(db):
+            return []
+        # A transaction's lock ends with its process, and also holds behind PgBouncer.
+        with db.transaction():
+            db.execute(_LOCK)
+            return _apply(url)
+
+
+async def is_current(db: Connection) -> bool:
+    return {row["migration_id"] for row in await db.rows(_APPLIED)} == _KNOWN
+
+
+def _missing(db: psycopg.Connection) -> set[str]:
+    try:
+        applied = {name for (name,) in db.execute(_APPLIED)}
+    except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
+        applied = set()
+    if unknown := applied - _KNOWN:
+        raise HeyAiraError(
+            "invalid_input",
+            f"The database's schema is newer than this HeyAira knows ({max(unknown)}). "
+            "Upgrade HeyAira.",
+        )
+    return _KNOWN - applied
+
+
+def _apply(url: str) -> list[str]:
+    import yoyo
+
+    backend = yoyo.get_backend(f"postgresql+psycopg:///?{urlencode(conninfo_to_dict(url))}")
+    with closing(backend.connection):
+        backend.connection.prepare_threshold = None
+        backend.break_lock()  # yoyo's lock is a row, which outlives a killed process
+        due = backend.to_apply(yoyo.read_migrations(str(_FOLDER)))
+        # yoyo would mark a migration in a second transaction, and a kill could come in between.
+        with backend.transaction():
+            for migration in due:
+                migration.process_steps(backend, "apply")
+                backend.mark_one(migration)
+    return [migration.id for migration in due]

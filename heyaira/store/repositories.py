@@ -1,0 +1,111 @@
+"""The repositories that a project is about: references only, never contents."""
+
+from collections.abc import Sequence
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import LABEL_CHARACTERS
+from heyaira.continuity.redaction import redact
+from heyaira.continuity.remotes import parse_remote
+from heyaira.continuity.sizes import present
+from heyaira.store.database import Connection, Row
+from heyaira.store.writes import Write
+
+# A column for any query with a %(project)s, which saves `list_all` its round trip.
+BOUND = """
+    (SELECT coalesce(json_agg(json_strip_nulls(json_build_object(
+                'repository', key, 'url', url, 'default_branch', default_branch,
+                'installation', installation)) ORDER BY key), '[]')
+     FROM repositories WHERE project_id = %(project)s AND revoked_at IS NULL) AS repositories
+"""
+
+
+async def bind(
+    write: Write, url: str, default_branch: str | None = None, installation: str | None = None
+) -> Row:
+    """Bind a repository, or change its binding. What is left out stays as it is."""
+    remote = parse_remote(url)
+    for text in (remote.url, default_branch or "", installation or ""):
+        if len(text) > LABEL_CHARACTERS:
+            raise HeyAiraError(
+                "too_large", f"url, branch and installation may have {LABEL_CHARACTERS} characters."
+            )
+        if redact(text)[1]:
+            raise HeyAiraError("invalid_input", "A repository's binding must not hold a secret.")
+    bound = await write.db.one(
+        """
+        INSERT INTO repositories AS r
+            (project_id, key, host, owner, name, url, default_branch, installation)
+        VALUES (%(project)s, %(key)s, %(host)s, %(owner)s, %(name)s, %(url)s,
+                nullif(%(branch)s, ''), nullif(%(installation)s, ''))
+        ON CONFLICT (project_id, key) DO UPDATE SET
+            url = %(url)s,
+            default_branch = nullif(coalesce(%(branch)s, r.default_branch), ''),
+            installation = nullif(coalesce(%(installation)s, r.installation), ''),
+            revoked_at = NULL
+        RETURNING key AS repository, url, default_branch, installation
+        """,
+        project=write.project_id,
+        key=remote.key,
+        branch=default_branch,
+        installation=installation,
+        **remote._asdict(),
+    )
+    write.record("repository.bound", remote.key, present(**bound))
+    return present(**bound)
+
+
+async def revoke(write: Write, url: str) -> Row:
+    key = parse_remote(url).key
+    if not await write.db.run(
+        """
+        UPDATE repositories SET revoked_at = now()
+        WHERE project_id = %(project)s AND key = %(key)s AND revoked_at IS NULL
+        """,
+        project=write.project_id,
+        key=key,
+    ):
+        raise HeyAiraError("not_found", f"The repository {key} is not bound to this project.")
+    write.record("repository.revoked", key, {})
+    return {"repository": key, "revoked": True}
+
+
+async def list_all(db: Connection, project_id: int) -> list[Row]:
+    bound: list[Row] = (await db.one(f"SELECT {BOUND}", project=project_id))["repositories"]
+    return bound
+
+
+def identify(given: str, bound: Sequence[Row]) -> str | None:
+    """The key of the repository that an address, an owner/name or a bare name means, if any."""
+    ending = "/" + given.strip().strip("/").lower().removesuffix(".git")
+    matches = [row["repository"] for row in bound if f"/{row['repository']}".endswith(ending)]
+    if len(matches) == 1:
+        return str(matches[0])
+    try:
+        return parse_remote(given).key
+    except HeyAiraError:
+        return None
+
+
+def is_foreign(key: str | None, bound: Sequence[Row]) -> bool:
+    """A project with no bindings takes any repository; one with bindings, only those."""
+    return bool(bound) and all(row["repository"] != key for row in bound)
+
+
+async def resolve(write: Write, given: str | None) -> str | None:
+    """The key to store for a `repository` argument."""
+    if given is None:
+        return None
+    bound = await list_all(write.db, write.project_id)
+    key = identify(given, bound)
+    if is_foreign(key, bound):
+        names = ", ".join(row["repository"] for row in bound[:5])
+        raise HeyAiraError(
+            "not_found",
+            f"repository is not one of this project's ({names}). Name one of those, leave it "
+            "out, or check that this token is for the right project.",
+        )
+    if key is None:
+        raise HeyAiraError(
+            "invalid_input", "repository must be the remote's URL. Leave it out if there is none."
+        )
+    return key

@@ -1,0 +1,275 @@
+"""Store a journal's batch, under its member's lock and never the project's.
+
+continuity/records.py states the rules, with the reply's format.
+"""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple, cast
+
+from heyaira.continuity import ids
+from heyaira.continuity.conversation import message_weights
+from heyaira.continuity.records import Checkpoint, Forget, Message, Synced, quoted_messages
+from heyaira.continuity.text import compact_json
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row
+from heyaira.store.index import CHECKPOINT, MESSAGE, Document, index_documents, private_document
+
+# A full batch of long messages takes longer than any tool call may.
+SECONDS = 120
+# A session takes its message numbers in blocks. The ends of a block stay free, so that no message
+# is the neighbour of another session's.
+_BLOCK = 1000
+_MARGIN = 10
+
+
+class Prepared(NamedTuple):
+    record: Synced
+    weights: dict[str, int]
+
+
+@dataclass
+class Upload:
+    """One transaction on a member's private records."""
+
+    db: Connection
+    project_id: int
+    subject: str
+    member: int
+    position: int
+    documents: list[Document] = field(default_factory=list)
+
+    @property
+    def whose(self) -> Row:
+        return {"project": self.project_id, "subject": self.subject}
+
+    def index(self, kind: str, row: Row, weights: dict[str, int] | None) -> None:
+        self.position += 1
+        document = private_document(self.project_id, self.member, kind, row, weights)
+        self.documents.append({**document, "position": self.position})
+
+
+def prepare(record: Synced) -> Prepared:
+    """The slow part of storing a record, which needs no connection."""
+    is_message = record["kind"] == "message"
+    return Prepared(record, message_weights(cast(Message, record)["text"]) if is_message else {})
+
+
+async def recognise(db: Connection, caller: Caller, mark: str | None) -> tuple[str, bool]:
+    """The project's public id, and whether the batch that `mark` stands for has been lost."""
+    found = await db.one(
+        """
+        SELECT uid::text, EXISTS (
+            SELECT FROM sync_marks
+            WHERE project_id = %(project)s AND subject = %(subject)s AND mark = %(mark)s
+        ) AS is_kept
+        FROM projects WHERE id = %(project)s
+        """,
+        project=caller.project_id,
+        subject=caller.subject,
+        mark=mark,
+    )
+    return found["uid"], mark is not None and not found["is_kept"]
+
+
+async def store(
+    db: Connection, caller: Caller, batch: Sequence[Prepared]
+) -> tuple[list[bool], str]:
+    """Whether each record changed anything, and the batch's mark."""
+    stored: list[bool] = []
+    mark = secrets.token_hex(12)
+    async with db.transaction():
+        await db.run(
+            """
+            SELECT set_config('statement_timeout', %(limit)s, true),
+                   set_config('idle_in_transaction_session_timeout', %(limit)s, true)
+            """,
+            limit=f"{SECONDS}s",
+        )
+        upload = await begin(db, caller.project_id, caller.subject)
+        for kind, run in groupby(batch, key=lambda each: each.record["kind"]):
+            if kind == "message":
+                stored += await _store_messages(upload, list(run))
+            elif kind == "checkpoint":
+                stored += [await _store_checkpoint(upload, cast(Checkpoint, r)) for r, _ in run]
+            else:
+                stored += [await forget(upload, cast(Forget, r)) for r, _ in run]
+        await db.run(
+            "INSERT INTO sync_marks VALUES (%(project)s, %(subject)s, %(mark)s)",
+            **upload.whose,
+            mark=mark,
+        )
+        await end(upload)
+    return stored, mark
+
+
+async def begin(db: Connection, project_id: int, subject: str) -> Upload:
+    """Take the member's lock, in a transaction that is already open."""
+    member = await db.one(
+        """
+        SELECT number, last_synced FROM members
+        WHERE project_id = %(project)s AND subject = %(subject)s FOR NO KEY UPDATE
+        """,
+        project=project_id,
+        subject=subject,
+    )
+    return Upload(db, project_id, subject, member["number"], member["last_synced"])
+
+
+async def end(upload: Upload) -> None:
+    await index_documents(upload.db, upload.documents)
+    await upload.db.run(
+        """
+        UPDATE members SET last_synced = %(position)s
+        WHERE project_id = %(project)s AND subject = %(subject)s
+        """,
+        **upload.whose,
+        position=upload.position,
+    )
+
+
+async def forget(upload: Upload, order: Forget) -> bool:
+    """Delete what the order names, with the checkpoints that quote it, and keep the order."""
+    which = "id = %(id)s" if order["scope"] == "message" else "session = %(id)s AND at <= %(at)s"
+    named = upload.whose | {
+        "id": order["id"],
+        "scope": order["scope"],
+        "at": datetime.fromisoformat(order["at"]),
+    }
+    messages = await upload.db.rows(
+        f"""
+        DELETE FROM messages WHERE project_id = %(project)s AND subject = %(subject)s AND {which}
+        RETURNING id, number
+        """,
+        **named,
+    )
+    checkpoints = await upload.db.rows(
+        f"""
+        DELETE FROM checkpoints WHERE project_id = %(project)s AND subject = %(subject)s
+          AND (sources && %(gone)s OR ({which}))
+        RETURNING number
+        """,
+        **named,
+        gone=[order["id"], *(message["id"] for message in messages)],
+    )
+    for kind, rows in ((MESSAGE, messages), (CHECKPOINT, checkpoints)):
+        for row in rows:
+            upload.index(kind, row, None)
+    return bool(
+        await upload.db.run(
+            """
+            INSERT INTO forgets AS f VALUES (%(project)s, %(subject)s, %(scope)s, %(id)s, %(at)s)
+            ON CONFLICT (project_id, subject, scope, id)
+            DO UPDATE SET at = %(at)s WHERE f.at < %(at)s
+            """,
+            **named,
+        )
+    )
+
+
+async def _store_messages(upload: Upload, batch: Sequence[Prepared]) -> list[bool]:
+    messages = [cast(Message, each.record) for each in batch]
+    known = await _look_up(upload, messages)
+    last_of = {m["session"]: k["last_of_session"] for m, k in zip(messages, known, strict=True)}
+    highest = known[0]["highest"] or 0
+    rows: dict[str, Row] = {}
+    stored = []
+    for message, (_, weights), before in zip(messages, batch, known, strict=True):
+        current = rows.get(message["id"], before)
+        is_new = current["number"] is None or message["revision"] > current["revision"]
+        stored.append(is_new and not before["is_forgotten"])
+        if not stored[-1]:
+            continue
+        number = current["number"]
+        if number is None:
+            last = last_of[message["session"]]
+            if last is None or last % _BLOCK >= _BLOCK - _MARGIN:
+                last = highest - highest % _BLOCK + _BLOCK
+            number = last_of[message["session"]] = last + 1
+            highest = max(highest, number)
+        rows[message["id"]] = {**message, "number": number}
+        upload.index(MESSAGE, rows[message["id"]], weights)
+    await upload.db.run(
+        """
+        INSERT INTO messages
+        SELECT %(project)s, %(subject)s, id, number, session, agent, role, status, revision, run,
+               progress, text, at
+        FROM json_populate_recordset(NULL::messages, %(rows)s)
+        ON CONFLICT (project_id, subject, id) DO UPDATE SET
+            status = excluded.status, revision = excluded.revision, progress = excluded.progress,
+            text = excluded.text, at = excluded.at
+        """,
+        **upload.whose,
+        rows=compact_json(list(rows.values())),
+    )
+    return stored
+
+
+async def _look_up(upload: Upload, messages: Sequence[Message]) -> list[Row]:
+    """For each message: what is stored under its id, and where its session's numbers stand."""
+    return await upload.db.rows(
+        """
+        SELECT stored.number, stored.revision,
+            (SELECT max(number) FROM messages
+             WHERE project_id = %(project)s AND subject = %(subject)s) AS highest,
+            (SELECT max(number) FROM messages WHERE project_id = %(project)s
+               AND subject = %(subject)s AND session = given.session) AS last_of_session,
+            (SELECT true FROM forgets WHERE project_id = %(project)s AND subject = %(subject)s
+               AND scope = 'message' AND id = given.id)
+            OR (SELECT at >= given.at FROM forgets WHERE project_id = %(project)s
+               AND subject = %(subject)s AND scope = 'session' AND id = given.session)
+            AS is_forgotten
+        FROM ROWS FROM (json_to_recordset(%(given)s) AS (id text, session text, at timestamptz))
+             WITH ORDINALITY AS given
+        LEFT JOIN LATERAL (
+            SELECT number, revision FROM messages
+            WHERE project_id = %(project)s AND subject = %(subject)s AND id = given.id OFFSET 0
+        ) stored ON true
+        ORDER BY ordinality
+        """,
+        **upload.whose,
+        given=compact_json(
+            [{"id": m["id"], "session": m["session"], "at": m["at"]} for m in messages]
+        ),
+    )
+
+
+async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
+    git = checkpoint.get("git")
+    row = await upload.db.row(
+        """
+        INSERT INTO checkpoints AS c
+        SELECT %(project)s, %(subject)s, %(session)s, %(number)s, %(id)s, %(at)s, %(shared)s,
+               (SELECT task FROM receipts WHERE project_id = %(project)s AND number = %(receipt)s
+                  AND author = %(subject)s),
+               %(repository)s, %(branch)s, %(sources)s, %(record)s
+        WHERE NOT EXISTS (
+            SELECT FROM forgets WHERE project_id = %(project)s AND subject = %(subject)s
+              AND id = ANY (%(sources)s || ARRAY[%(id)s, %(session)s]::text[])
+              AND (scope = 'message' OR at >= %(at)s)
+        )
+        ON CONFLICT (project_id, subject, session) DO UPDATE SET
+            (id, at, shared, task, repository, branch, sources, record) = (
+                excluded.id, excluded.at, excluded.shared, excluded.task, excluded.repository,
+                excluded.branch, excluded.sources, excluded.record)
+        WHERE c.id <> excluded.id AND c.at <= excluded.at
+        RETURNING number, task, repository
+        """,
+        **upload.whose,
+        session=checkpoint["session"],
+        number=upload.position + 1,
+        id=checkpoint["id"],
+        at=datetime.fromisoformat(checkpoint["at"]),
+        shared=checkpoint.get("shared", False),
+        receipt=ids.parse_number(ids.RECEIPT, checkpoint.get("receipt", "")),
+        repository=git and git["repository"],
+        branch=git and git["branch"],
+        sources=sorted(quoted_messages(checkpoint["summary"])),
+        record=compact_json(checkpoint),
+    )
+    if row:
+        upload.index(CHECKPOINT, row, {})  # its quotations are found in their messages
+    return row is not None

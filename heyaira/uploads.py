@@ -1,0 +1,70 @@
+"""`POST /journal/records`: a journal's batch of messages, checkpoints and orders to forget."""
+
+import asyncio
+import json
+from typing import Any, cast
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from heyaira.auth.provider import caller_of
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import LABEL_CHARACTERS
+from heyaira.continuity.records import BATCH_RECORDS, FORMAT, BatchReply, RecordResult, Synced
+from heyaira.continuity.text import storable
+from heyaira.continuity.validation import clean_name, validate
+from heyaira.store import sync
+
+
+async def upload_records(request: Request) -> Response:
+    if not request.user.is_authenticated:
+        refusal = {"error": "forbidden", "message": "A valid Bearer token is required."}
+        return JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
+    caller = caller_of(request)
+    records, mark = _parse(await request.body())
+    caller.require("write" if records else "read")
+    results, accepted = [], []
+    for value in records:
+        result = RecordResult(id=_id_of(value), result="refused")
+        results.append(result)
+        try:
+            accepted.append((result, sync.prepare(cast(Synced, validate(value)))))
+        except HeyAiraError as error:
+            result["reason"] = error.message
+        await asyncio.sleep(0)  # tool calls need not wait for a whole batch
+    async with request.app.state.database.connection(sync.SECONDS) as db:
+        project_id, lost = await sync.recognise(db, caller, mark)
+        reply = BatchReply(
+            project=caller.project,
+            project_id=project_id,
+            subject=caller.subject,
+            results=results,
+            lost=lost,
+        )
+        if records:
+            stored, reply["mark"] = await sync.store(db, caller, [each for _, each in accepted])
+            for (result, _), is_new in zip(accepted, stored, strict=True):
+                result["result"] = "stored" if is_new else "duplicate"
+    return JSONResponse(reply)
+
+
+def _parse(body: bytes) -> tuple[list[Any], str | None]:
+    try:
+        batch = json.loads(body)
+    except (ValueError, RecursionError):
+        batch = None
+    if not isinstance(batch, dict) or not isinstance(batch.get("records"), list):
+        raise HeyAiraError("invalid_input", "The body must be a JSON object: {format, records}.")
+    if batch.get("format") != FORMAT:
+        raise HeyAiraError(
+            "invalid_input", f"format must be {FORMAT}. Upgrade the older of journal and server."
+        )
+    if len(batch["records"]) > BATCH_RECORDS:
+        raise HeyAiraError("too_large", f"records is over its limit of {BATCH_RECORDS} a batch.")
+    mark = batch.get("mark")
+    return batch["records"], None if mark is None else clean_name(mark, "mark")
+
+
+def _id_of(value: Any) -> str:
+    given = value.get("id") if isinstance(value, dict) else None
+    return storable(given[:LABEL_CHARACTERS]) if isinstance(given, str) else ""

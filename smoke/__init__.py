@@ -1,0 +1,1 @@
+"""What runs against a live server: checks, the experiment and benchmarks."""
