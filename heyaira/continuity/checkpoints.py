@@ -1,25 +1,24 @@
 """What a successor needs from a thread, as quotations chosen without a model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
 from heyaira.continuity import checkpoint_cues as cues
+from heyaira.continuity.checkpoint_progress import progress
 from heyaira.continuity.prose import clip, clip_middle, plain, sentences, size
+from heyaira.continuity.quotes import OFFER_BYTES, RECENT_TURNS, is_answer, quoted, within
 from heyaira.continuity.records import Message, Quote, Summary
 from heyaira.continuity.supplied_summary import empty_summary, parse_summary
 
-__all__ = ["EARLIER", "parse_summary", "summarize"]
+__all__ = ["parse_summary", "summarize"]
 
-EARLIER = "earlier"  # the label of what later work may have overtaken
-
-# Only standing orders and the opening request are looked for further back than this.
-_RECENT_TURNS = 150
-_RECENT_QUESTIONS = 4
-_RECENT_REPORTS = 3
-_OFFER_BYTES = 700
+_MOST_BYTES = 16_000
+# A summary of about this size fills a default probe. A smaller one quotes its messages more fully.
+_PROBE_BYTES = 7_500
 _CHOICE_BYTES = 240
+_RECENT_QUESTIONS = 4
 
 
 @dataclass
@@ -35,7 +34,7 @@ class _Turn:
 
     @property
     def answered(self) -> bool:
-        return bool(self.replies) and _is_answer(self.replies[-1])
+        return bool(self.replies) and is_answer(self.replies[-1])
 
 
 def summarize(messages: Sequence[Message]) -> Summary:
@@ -45,14 +44,17 @@ def summarize(messages: Sequence[Message]) -> Summary:
         return empty_summary()
     turns = _turns(messages)
     opening = _opening(turns)
-    return {
-        "goals": _within(3600, _goals(turns, opening)),
-        "constraints": _within(2700, _constraints(turns, opening)),
-        "decisions": _within(3000, _decisions(turns, opening, messages)),
-        "blockers": _within(700, _blockers(messages[-1])),
-        "next_steps": _within(1900, _next_steps(turns, messages[-1])),
-        "progress": _within(4000, _progress(messages)),
+    summary: Summary = {
+        "goals": within(3600, _goals(turns, opening)),
+        "constraints": within(2700, _constraints(turns, opening)),
+        "decisions": within(3000, _decisions(turns, opening, messages)),
+        "blockers": within(700, _blockers(messages[-1])),
+        "next_steps": within(1900, _next_steps(turns, messages[-1])),
+        "progress": [],
     }
+    used = size(summary)
+    summary["progress"] = within(_MOST_BYTES - used, progress(messages, _PROBE_BYTES - used))
+    return summary
 
 
 def _turns(messages: Sequence[Message]) -> list[_Turn]:
@@ -78,7 +80,7 @@ def _opening(turns: Sequence[_Turn]) -> _Turn | None:
 
 def _between(turns: list[_Turn], opening: _Turn | None) -> list[_Turn]:
     """The recent turns between the first request and the last, newest first."""
-    return [t for t in reversed(turns[-_RECENT_TURNS:-1]) if t is not opening and not t.retyped]
+    return [t for t in reversed(turns[-RECENT_TURNS:-1]) if t is not opening and not t.retyped]
 
 
 def _goals(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
@@ -86,7 +88,7 @@ def _goals(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
     if turns:
         yield _last_request(turns[-1])
     if opening and opening is not turns[-1]:
-        yield _quote(opening.prompt, clip_middle(opening.words, 900), "first request")
+        yield quoted(opening.prompt, clip_middle(opening.words, 900), "first request")
     for age, turn in enumerate(_between(turns, opening)):
         is_over = age >= _RECENT_QUESTIONS and turn.answered and cues.is_question(turn.words)
         if not (is_over or cues.says_nothing(turn.words) or _is_decision(turn) or _is_order(turn)):
@@ -95,8 +97,8 @@ def _goals(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
 
 def _last_request(turn: _Turn) -> Quote:
     # Whatever is short and follows an answer may lean on it.
-    short = 40 if turn.previous and _is_answer(turn.previous) else 0
-    quote = _request(turn, 900, _OFFER_BYTES if cues.is_reply(turn.words, short=short) else 0)
+    short = 40 if turn.previous and is_answer(turn.previous) else 0
+    quote = _request(turn, 900, OFFER_BYTES if cues.is_reply(turn.words, short=short) else 0)
     if turn.answered:
         quote["label"] = "last request, answered"
     elif turn.replies:
@@ -109,7 +111,7 @@ def _last_request(turn: _Turn) -> Quote:
 
 def _request(turn: _Turn, limit: int, offer_limit: int) -> Quote:
     """A prompt, with up to `offer_limit` bytes of what it replies to."""
-    quote = _quote(turn.prompt, clip_middle(turn.words, limit))
+    quote = quoted(turn.prompt, clip_middle(turn.words, limit))
     if offer_limit and turn.previous:
         offer = cues.answered_part(turn.words, plain(turn.previous["text"]), offer_limit)
         quote["text"] += f" [replying to: {offer}]"
@@ -127,7 +129,7 @@ def _constraints(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
         if orders := [order for order in dict.fromkeys(found) if order not in met]:
             met.update(orders)
             text = "\n".join(clip(order, 300) for order in orders)
-            yield _quote(turn.prompt, clip(text, 1600 if turn is opening else 500))
+            yield quoted(turn.prompt, clip(text, 1600 if turn is opening else 500))
 
 
 def _is_order(turn: _Turn) -> bool:
@@ -159,10 +161,10 @@ def _decisions(
             choices.append(_request(turn, _CHOICE_BYTES, offer_limit))
     for turn in [*mixed, opening] if opening else mixed:
         for choice in cues.user_choices(turn.words, opening=turn is opening)[:3]:
-            choices.append(_quote(turn.prompt, clip(choice, _CHOICE_BYTES)))
-    for answer in islice(filter(_is_answer, reversed(messages)), _RECENT_TURNS):
+            choices.append(quoted(turn.prompt, clip(choice, _CHOICE_BYTES)))
+    for answer in islice(filter(is_answer, reversed(messages)), RECENT_TURNS):
         for choice in cues.agent_choices(plain(answer["text"]))[:2]:
-            choices.append(_quote(answer, clip(choice, _CHOICE_BYTES)))
+            choices.append(quoted(answer, clip(choice, _CHOICE_BYTES)))
     yield from sorted(choices, key=lambda quote: quote["at"], reverse=True)
     yield from (_request(turn, 60, 200) for turn in go_aheads)
 
@@ -171,90 +173,20 @@ def _blockers(last: Message) -> Iterator[Quote]:
     """From the last message alone: whatever followed an obstacle may have removed it."""
     if last["role"] == "assistant":
         for obstacle in cues.obstacles(plain(last["text"])):
-            yield _quote(last, clip(obstacle, 240))
+            yield quoted(last, clip(obstacle, 240))
 
 
 def _next_steps(turns: list[_Turn], last: Message) -> Iterator[Quote]:
-    if _is_answer(last):
-        if offer := cues.split_offer(plain(last["text"]), _OFFER_BYTES)[1]:
-            yield _quote(last, offer, "proposed")
+    if is_answer(last):
+        if offer := cues.split_offer(plain(last["text"]), OFFER_BYTES)[1]:
+            yield quoted(last, offer, "proposed")
     elif turns:
         yield _last_request(turns[-1])
         # A prompt sent into a running turn adds to the request before it.
         for turn in reversed(turns[-3:-1]):
-            if any(map(_is_answer, turn.replies)):
+            if any(map(is_answer, turn.replies)):
                 break
             yield {
                 **_request(turn, 300, 200 if cues.is_reply(turn.words) else 0),
                 "label": "unfinished",
             }
-
-
-def _progress(messages: Sequence[Message]) -> Iterator[Quote]:
-    """The last answer or an unfinished turn's last reports; then what was achieved before."""
-    said = [m for m in reversed(messages) if m["role"] == "assistant"]
-    open_reports = next((i for i, m in enumerate(said) if _is_answer(m)), len(said))
-    for age, report in enumerate(said[: min(open_reports, _RECENT_TURNS)]):
-        if age < _RECENT_REPORTS:
-            label = EARLIER if age else "latest"
-            yield _quote(report, clip_middle(plain(report["text"]), 300 if age else 900), label)
-        # The first report of a turn tends to give its plan.
-        elif cues.reports_outcome(opener := _first_sentence(report)) or age == open_reports - 1:
-            yield _quote(report, opener, EARLIER)
-    answers = islice(filter(_is_answer, said), _RECENT_TURNS)
-    for age, answer in enumerate(answers):
-        text = plain(answer["text"])
-        if answer is messages[-1]:
-            yield _quote(answer, clip(cues.split_offer(text, _OFFER_BYTES)[0], 1800), "last answer")
-        elif age == 0:
-            yield _quote(
-                answer, clip(text, 700 if open_reports < _RECENT_REPORTS else 300), EARLIER
-            )
-        elif cues.reports_outcome(outcome := _headline(text)) or age == 1:
-            yield _quote(answer, outcome, EARLIER)
-
-
-def _first_sentence(message: Message) -> str:
-    return clip("".join(sentences(plain(message["text"]))[:1]), 200)
-
-
-def _headline(answer: str) -> str:
-    """Its first sentences, enough of them to say more than "Done."."""
-    end = 0
-    for sentence in sentences(answer[:600]):
-        end = answer.index(sentence, end) + len(sentence)
-        if end >= 50 and not sentence.endswith(":"):
-            break
-    return clip(answer[:end], 200)
-
-
-def _is_answer(message: Message) -> bool:
-    return (
-        message["role"] == "assistant"
-        and message["status"] == "complete"
-        and not message.get("progress")
-    )
-
-
-def _quote(message: Message, text: str, label: str = "") -> Quote:
-    quote: Quote = {
-        "text": text,
-        "by": message["role"],
-        "at": message["at"],
-        "sources": [message["id"]],
-    }
-    if label:
-        quote["label"] = label
-    return quote
-
-
-def _within(room: int, quotes: Iterable[Quote]) -> list[Quote]:
-    """The first quotes that fit in `room` bytes, the same words only once."""
-    kept: dict[str, Quote] = {}
-    for quote in quotes:
-        if quote["text"] and quote["text"] not in kept:
-            room -= size(quote) + 1
-            if room < 0:
-                break
-            kept[quote["text"]] = quote
-    return list(kept.values())

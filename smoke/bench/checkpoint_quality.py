@@ -18,14 +18,14 @@ import click
 
 from heyaira.continuity.budget import fill
 from heyaira.continuity.checkpoint_cards import checkpoint_cards, checkpoint_totals
-from heyaira.continuity.checkpoints import EARLIER, summarize
+from heyaira.continuity.checkpoint_progress import EARLIER
+from heyaira.continuity.checkpoints import summarize
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.continuity.records import Checkpoint, Message
 from heyaira.continuity.tokens import estimate_tokens
 from heyaira.harness.transcripts import read_transcript
 
 LABELS = Path(__file__).with_name("checkpoint_labels.jsonl")
-HELD_OUT = "claude-2.jsonl"
 COLUMNS = ("needed", "in probe", "in tail", "outdated", "as current", "as history", "old in tail")
 
 
@@ -118,7 +118,7 @@ def main(folder: Path, verbose: bool) -> None:
         length = [message["id"] for message in messages].index(cut) + 1
         counts = measure(messages[:length], facts, verbose)
         rows[name].update(counts)
-        rows["held out" if name == HELD_OUT else "development"].update(counts)
+        rows["all"].update(counts)
     print(f"{'':20}" + "".join(f"{column:>13}" for column in COLUMNS))
     for name in sorted(rows, key=lambda name: not name.endswith(".jsonl")):
         print(f"{name:20}" + "".join(f"{rows[name][column]:13d}" for column in COLUMNS))

@@ -228,6 +228,13 @@ def test_a_standing_order_in_the_first_message_survives_a_long_thread(first, ord
     assert order in compact_json(probe(messages))
 
 
+def test_spare_room_goes_to_the_answer_behind_a_short_last_word():
+    findings = "I looked at all of it. " * 20 + "The index on orders is missing."
+    lines = ("user: Why is it slow?", f"answer: {findings}", "answer: Still here.", "answer: Done.")
+    assert "The index on orders is missing." in compact_json(probe(thread(*lines)))
+    assert findings in texts("progress", *busy_turns(100), *lines)
+
+
 def test_file_links_lose_their_targets_and_globs_stay():
     answer = "answer: **Added** [a.py](/home/dev/shop/a.py#L3) for src/**/x/**/*.py."
     assert texts("progress", "user: Go.", answer) == ["Added a.py for src/**/x/**/*.py."]
