@@ -9,7 +9,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.store import items, search, shelves, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
-from heyaira.store.index import Shelf
+from heyaira.store.index import SUPERSEDED, Shelf
 from heyaira.store.shelves import IN_REPOSITORY, Scope, Snapshot
 
 _PURPOSE = "context_expand"
@@ -17,6 +17,7 @@ _PURPOSE = "context_expand"
 _PROBE, _WALK, _RANK, _READ = "p", "w", "q", "i"
 # The walk ends with the earlier versions of tasks, which lie on no shelf.
 _VERSIONS = max(Shelf) + 1
+_SEARCHED = [shelf for shelf in Shelf if shelf not in SUPERSEDED.values()]
 
 
 class _Call(NamedTuple):
@@ -82,7 +83,7 @@ async def _read(call: _Call, task: int | None, item_id: str | None, place: Seque
 async def _rank(call: _Call, task: int | None, query: str | None, place: Sequence[str]) -> Row:
     db, caller, budget, totals = call
     limit = pages.items_to_fetch(budget)
-    ranking = await search.rank(db, caller, Scope(task=task), query, place, limit, budget)
+    ranking = await search.rank(db, caller, Scope(_SEARCHED, task), query, place, limit, budget)
 
     def cursor_after(shown: int) -> str | None:
         after = ranking.place_after(shown)
