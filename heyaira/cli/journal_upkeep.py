@@ -108,6 +108,10 @@ def forget_command(here: Journal, name: str, as_json: bool) -> None:
             here.notes.append(error.message)
         report["servers_to_tell"] = servers_to_tell(here, name)
     lines = [f"Removed {report['messages']} messages and {report['checkpoints']} checkpoints here."]
+    lines += [
+        f"Its history also had messages of session {parent}, which stay."
+        for parent in report["inherited_from"]
+    ]
     if report["servers_to_tell"]:
         lines.append("A server still has its copy, until the next `heyaira journal sync` with it.")
     lines += [

@@ -76,7 +76,7 @@ def store_transcript(journal: Journal, path: Path, *, imported: bool = False) ->
         try:
             written = write(journal, step, imported=imported)
         except HeyAiraError:
-            written = write(journal, filter(_is_valid, step), imported=imported)
+            written = write(journal, [m for m in step if _is_valid(m)], imported=imported)
         results += [one["result"] for one in written]
     if imported and {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
         write_checkpoint(journal, transcript.session)

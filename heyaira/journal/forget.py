@@ -30,6 +30,7 @@ class Forgotten(TypedDict):
     scope: str
     messages: int
     checkpoints: int
+    inherited_from: list[str]  # sessions whose messages were in its history, and stay theirs
     servers_to_tell: int  # which the next sync with each does
     may_remain_in: list[str]  # damaged files, which cannot be rewritten
 
@@ -84,6 +85,12 @@ def _forget(db: Database, journal: Journal, name: str) -> Forgotten:
     with transaction(db):
         scope, session, orders = _orders(db, journal, name)
         messages = _count_messages(db)
+        parents = db.execute(
+            """SELECT DISTINCT m.session FROM branch_messages b JOIN messages m USING (seq)
+               WHERE b.branch IN (SELECT branch FROM runs WHERE session = :name)
+                   AND m.session != :name""",
+            {"name": name},
+        ).fetchall()
         before = rows(db, "SELECT id, session, record FROM checkpoints ORDER BY seq")
         apply_orders(db, orders)
         messages -= _count_messages(db)
@@ -104,6 +111,7 @@ def _forget(db: Database, journal: Journal, name: str) -> Forgotten:
         scope=scope,
         messages=messages,
         checkpoints=len(removed),
+        inherited_from=[row["session"] for row in parents],
         servers_to_tell=_servers_to_tell(db, name),
         may_remain_in=[str(path) for path in damaged + sorted(journal.folder.glob("corrupt/*"))],
     )

@@ -52,12 +52,18 @@ def probe(
         return fill(frame, cards, {}, budget, lambda _: None)
     now = datetime.now(UTC)
     checkpoint = checkpoints.current(db, run)
-    if git and "git" not in checkpoint and run["work_tree"] == str(journal.work_tree):
-        # Killed before its first checkpoint: its work lies in the work tree as it is now.
-        checkpoint["git"] = git
-    quoted = checkpoint_cards(checkpoint, now, matched=matched)
+    threads = recent_sessions(db, _OTHER_THREADS + 1)
+    header = {"matched": matched}
+    unsaved = checkpoint["id"] == run["id"]
+    here = [
+        thread["session"] for thread in threads if thread["work_tree"] == str(journal.work_tree)
+    ]
+    if git and unsaved and here[:1] == [run["session"]]:
+        # It went on after its last checkpoint and no thread followed, so it left what is there now.
+        checkpoint["git"], header["git_as_of"] = git, "now"
+    quoted = checkpoint_cards(checkpoint, now, **header)
     cards += quoted
-    cards += _other_threads(db, run, now)
+    cards += _other_threads(threads, run, now)
     cards += _latest_events(db, run, now)
     cards += _latest_messages(db, run, quoted_messages(checkpoint["summary"]), now)
     scope = Scope(db, run, whole_journal=matched != "session")
@@ -78,9 +84,9 @@ def _manifest(db: Database) -> dict[str, int]:
     return dict(counts)
 
 
-def _other_threads(db: Database, run: sqlite3.Row, now: datetime) -> list[Card]:
+def _other_threads(threads: list[dict[str, Any]], run: sqlite3.Row, now: datetime) -> list[Card]:
     cards = []
-    for thread in recent_sessions(db, _OTHER_THREADS + 1):
+    for thread in threads:
         if thread["session"] != run["session"]:
             fields = {key: thread[key] for key in ("session", "agent")}
             fields["age"] = age(datetime.fromisoformat(thread["last_message_at"]), now)

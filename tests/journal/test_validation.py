@@ -1,0 +1,44 @@
+import pytest
+
+from heyaira.continuity.checkpoints import summarize
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.validation import validate
+from tests.journal.support import LONG_AGO, message
+
+TOKEN = "ghp_" + "Ab3" * 12
+
+
+def checkpoint(**more):
+    said = dict.fromkeys(("id", "session", "agent", "machine"), "x")
+    return {"kind": "checkpoint", "at": LONG_AGO, "summary": summarize([]), **said, **more}
+
+
+def test_a_record_is_cleaned_once_and_for_all():
+    dirty = message(f"\0 {TOKEN}", f"s {TOKEN}", at="2020-01-01T02:00:00+02:00", extra=TOKEN)
+    clean = validate(dirty)
+    assert (clean["text"], clean["at"]) == ("\ufffd [redacted github-token]", LONG_AGO)
+    assert TOKEN not in str(clean)
+    assert validate(clean) == clean
+
+
+@pytest.mark.parametrize(
+    ("record", "code", "named"),
+    [
+        ([], "invalid_input", "kind"),
+        ({"kind": "run"}, "invalid_input", "kind"),
+        (message("x", role="tool"), "invalid_input", "message.role"),
+        (message("x", revision=True), "invalid_input", "message.revision"),
+        (message("x", at="2020-01-01T00:00:00"), "invalid_input", "message.at"),
+        (message("x", at="0001-01-01T00:00:00+05:00"), "invalid_input", "message.at"),
+        (message("x", " "), "invalid_input", "message.session"),
+        (message("x", "s" * 501), "too_large", "message.session"),
+        (checkpoint(summary=summarize([]) | {"goals": [{}]}), "invalid_input", "goals[0].text"),
+        (checkpoint(git={"work_tree": "/w"}), "invalid_input", "git.pushed"),
+        ({"kind": "forget", "id": "m1", "scope": "all", "at": LONG_AGO}, "invalid_input", "scope"),
+    ],
+)
+def test_a_bad_record_is_refused_by_the_name_of_its_field(record, code, named):
+    with pytest.raises(HeyAiraError) as caught:
+        validate(record)
+    assert caught.value.code == code
+    assert named in caught.value.message
