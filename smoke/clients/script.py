@@ -1,0 +1,74 @@
+"""What a script sees and what it can do, the same for every harness."""
+
+import json
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any
+
+SERVER_NAME = "heyaira"
+
+
+@dataclass(frozen=True)
+class Request:
+    """One request that the client sent to its model."""
+
+    # What the user typed last.
+    prompt: str
+    # Every text of the conversation but the model's own and tools' output: instructions, what
+    # hooks injected, prompts.
+    context: str
+    # The output of the last tool call, or "" before the first.
+    output: str
+    body: dict[str, Any] = field(repr=False)
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """The output of an MCP call: the tool's result, or its `error` and `message`."""
+        try:
+            # Claude Code adds advice of its own after an error.
+            result: dict[str, Any] = json.JSONDecoder().raw_decode(self.output)[0]
+        except ValueError:
+            raise RuntimeError(f"The tool's output is not JSON: {self.output[:1000]}") from None
+        return result
+
+
+@dataclass(frozen=True)
+class Say:
+    """The final answer, which ends the turn."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A message in mid-turn. The script goes straight on, with the same request."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """Call one of HeyAira's tools."""
+
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Shell:
+    command: str
+
+
+@dataclass(frozen=True)
+class Hang:
+    """Answer no further, so that the thread can be killed in mid-turn.
+
+    Claude Code saves a reply only once it is whole, so progress that is to outlive the thread
+    needs a Shell or Call between it and the Hang.
+    """
+
+
+Step = Say | Progress | Call | Shell | Hang
+Steps = Generator[Step, Request, None]
+# Given the first request. Each `yield` of a Call or Shell gives the request that follows it.
+Script = Callable[[Request], Steps]
