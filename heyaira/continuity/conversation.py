@@ -1,15 +1,23 @@
 """Ranking within a conversation, where a turn's subject is often named only beside it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 
 from heyaira.continuity.ranking import weights
 
+# Turns that follow each other have consecutive numbers. A session takes its numbers in blocks
+# whose ends stay free, so that no message is the neighbour of another session's.
+BLOCK = 1000
+REACH = 2
+
 # In terms: a few sentences.
 _TYPICAL_LENGTH = 40
-# How many turns on either side lend a message their terms, and what each step away keeps.
-REACH = 2
-_DISCOUNT = 0.6
+# What a turn lends to those before and after it. An answer owes more to its question than the
+# question does to the answer.
+_LENT = {-2: 0.25, -1: 0.5, 0: 1.0, 1: 0.7, 2: 0.5}
+# The parts of a score that come from the session's subject, and from holding the terms oneself.
+_SESSION_PART = 0.25
+_OWN_PART = 0.25
 
 
 def message_weights(text: str) -> dict[str, int]:
@@ -19,18 +27,33 @@ def message_weights(text: str) -> dict[str, int]:
 def scores_in_context(
     found: Mapping[int, Mapping[str, int]], rarities: Mapping[str, int]
 ) -> dict[int, int]:
-    """A score for each message of `found`, which maps its number to its weights.
+    """A score for each message of `found`, which maps its number to its weights for the query.
 
-    Turns that follow each other have consecutive numbers, and no others are within REACH.
+    The scale is that of any other record: a message alone that holds every term scores the same.
     """
-    credit: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    nearby: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    sessions: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for number, own in found.items():
-        for step in range(-REACH, REACH + 1):
-            if number + step in found:
-                best = credit[number + step]
-                for term, weight in own.items():
-                    best[term] = max(best[term], int(weight * _DISCOUNT ** abs(step)))
+        if own:
+            _raise_to(sessions[number // BLOCK], own, 1)
+            for step, share in _LENT.items():
+                _raise_to(nearby[number + step], own, share)
+
+    def total(credited: Mapping[str, float]) -> float:
+        return sum(rarities[term] * weight for term, weight in credited.items())
+
+    subjects = {block: _SESSION_PART * total(best) for block, best in sessions.items()}
     return {
-        number: sum(rarities[term] * weight for term, weight in credited.items())
-        for number, credited in credit.items()
+        number: int(
+            ((1 - _SESSION_PART) * total(nearby[number]) + subjects.get(number // BLOCK, 0))
+            * (1 - _OWN_PART + _OWN_PART * len(own) / len(rarities))
+        )
+        for number, own in found.items()
+        if number in nearby
     }
+
+
+def _raise_to(best: dict[str, float], own: Mapping[str, int], share: float) -> None:
+    for term, weight in own.items():
+        if weight * share > best.get(term, 0):
+            best[term] = weight * share

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import NamedTuple, cast
 
 from heyaira.continuity import ids
-from heyaira.continuity.conversation import message_weights
+from heyaira.continuity.conversation import BLOCK, REACH, message_weights
 from heyaira.continuity.records import Checkpoint, Forget, Message, Synced, quoted_messages
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
@@ -20,10 +20,6 @@ from heyaira.store.index import CHECKPOINT, MESSAGE, Document, index_documents, 
 
 # A full batch of long messages takes longer than any tool call may.
 SECONDS = 120
-# A session takes its message numbers in blocks. The ends of a block stay free, so that no message
-# is the neighbour of another session's.
-_BLOCK = 1000
-_MARGIN = 10
 
 
 class Prepared(NamedTuple):
@@ -186,8 +182,8 @@ async def _store_messages(upload: Upload, batch: Sequence[Prepared]) -> list[boo
         number = current["number"]
         if number is None:
             last = last_of[message["session"]]
-            if last is None or last % _BLOCK >= _BLOCK - _MARGIN:
-                last = highest - highest % _BLOCK + _BLOCK
+            if last is None or last % BLOCK >= BLOCK - 1 - REACH:
+                last = highest - highest % BLOCK + BLOCK
             number = last_of[message["session"]] = last + 1
             highest = max(highest, number)
         rows[message["id"]] = {**message, "number": number}
