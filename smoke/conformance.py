@@ -1,0 +1,126 @@
+"""The official MCP conformance suite against a real server: `python -m smoke.conformance`.
+
+Left out are the scenarios for features that HeyAira does not offer, and those that call the
+suite's own fixture tools, which would pass on "Unknown tool".
+"""
+
+import http.client
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from smoke.programs import CACHE, path_with_node, program
+from smoke.servers import Server, throwaway_server
+
+REPORTS = CACHE / "conformance"
+SCENARIOS = {
+    "2026-07-28": (
+        "server-stateless",
+        "tools-list",
+        "caching",
+        "http-header-validation",
+        "dns-rebinding-protection",
+    ),
+    "2025-11-25": ("server-initialize", "ping", "tools-list", "dns-rebinding-protection"),
+    "2025-06-18": ("server-initialize", "ping", "tools-list"),
+}
+# These two checks of server-stateless call the fixture tool `test_missing_capability`.
+NEED_FIXTURE_TOOLS = {
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+}
+
+Check = dict[str, Any]
+
+
+@contextmanager
+def proxy_with_token(server: Server) -> Iterator[str]:
+    """The suite cannot send a token, so this adds one. All else passes as it is, Host too."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def forward(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            with closing(http.client.HTTPConnection("127.0.0.1", server.port, 30)) as upstream:
+                upstream.putrequest(
+                    self.command, self.path, skip_host=True, skip_accept_encoding=True
+                )
+                for name, value in self.headers.items():
+                    upstream.putheader(name, value)
+                upstream.putheader("Authorization", f"Bearer {server.first_token}")
+                upstream.endheaders(body)
+                reply = upstream.getresponse()
+                self.send_response_only(reply.status)
+                for name, value in reply.getheaders():
+                    if name.lower() != "transfer-encoding":
+                        self.send_header(name, value)
+                self.send_header("Connection", "close")
+                self.end_headers()
+                shutil.copyfileobj(reply, self.wfile)
+
+        do_GET = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}/mcp"
+        finally:
+            proxy.shutdown()
+
+
+def start_suite(report: Path, *arguments: str) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        [program("conformance"), *arguments, f"--output-dir={report}"],
+        env=os.environ | {"PATH": path_with_node()},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def run_scenario(url: str, revision: str, scenario: str) -> Path:
+    report = REPORTS / f"{scenario}@{revision}"
+    options = (f"--url={url}", f"--spec-version={revision}", f"--scenario={scenario}")
+    start_suite(report, "server", *options).communicate()
+    return report
+
+
+def passes(report: Path) -> bool:
+    """Print a report's outcome. One in which no check passed has failed."""
+    checks: list[Check] = [
+        check for path in report.rglob("checks.json") for check in json.loads(path.read_text())
+    ]
+    applicable = [check for check in checks if check["id"] not in NEED_FIXTURE_TOOLS]
+    counts = Counter(check["status"].lower() for check in applicable)
+    counts["need fixture tools"] = len(checks) - len(applicable)
+    passed = counts["success"] > 0 and counts["failure"] == 0
+    summary = ", ".join(f"{count} {status}" for status, count in (+counts).items())
+    print("ok" if passed else "FAILED", f"{report.name}: {summary or 'no checks ran'}")
+    for check in applicable:
+        if check["status"] in ("FAILURE", "WARNING"):
+            print(f"   {check['status']} {check['id']}: {check.get('errorMessage')}")
+    return passed
+
+
+def main() -> None:
+    shutil.rmtree(REPORTS, ignore_errors=True)
+    with throwaway_server() as server, proxy_with_token(server) as url:
+        outcomes = [
+            passes(run_scenario(url, revision, scenario))
+            for revision, scenarios in SCENARIOS.items()
+            for scenario in scenarios
+        ]
+    print(f"Reports are in {REPORTS}.")
+    print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
+    sys.exit(not all(outcomes))
+
+
+if __name__ == "__main__":
+    main()
