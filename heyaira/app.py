@@ -6,13 +6,16 @@ from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from heyaira.auth.provider import Provider
+from heyaira.auth.addresses import MCP_PATH
+from heyaira.auth.provider import RECORDS_PATH, Provider
+from heyaira.auth.routes import ROUTES
+from heyaira.auth.signing import Signer
 from heyaira.logs import configure_logging
-from heyaira.middleware import RequestGuard
+from heyaira.middleware import OpenToAnyOrigin, RequestGuard
 from heyaira.server import mcp
 from heyaira.settings import load_settings
 from heyaira.store import migrations
@@ -26,21 +29,31 @@ def create_app() -> Starlette:
     database = Database(
         settings.database_url, settings.database_connections, settings.database_timeout
     )
-    mcp.auth = Provider(database, settings.public_url)
+    signer = Signer(settings.secret, settings.public_url)
+    mcp.auth = Provider(database, signer, settings)
     app = mcp.http_app(
-        path="/mcp",
+        path=MCP_PATH,
         stateless_http=True,
         json_response=True,
         host_origin_protection=True,
         allowed_hosts=[urlsplit(settings.public_url).netloc],
-        allowed_origins=[settings.public_url],
+        allowed_origins=[settings.public_url, *settings.allowed_origins],
     )
     # Outside authentication, so that an outage met there is a 503.
-    app.user_middleware.insert(0, Middleware(RequestGuard))
+    app.add_middleware(RequestGuard)
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["WWW-Authenticate", "Retry-After"],
+        )
+    app.add_middleware(OpenToAnyOrigin, paths={route.path for route in ROUTES})
     app.add_route("/healthz", _healthz)
     app.add_route("/readyz", _readyz)
-    app.add_route("/journal/records", upload_records, ["POST"])
-    app.state.database = database
+    app.add_route(RECORDS_PATH, upload_records, ["POST"])
+    app.state.database, app.state.settings, app.state.signer = database, settings, signer
     serve_mcp = app.router.lifespan_context
 
     @asynccontextmanager

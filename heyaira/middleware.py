@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
-from starlette.responses import JSONResponse, Response
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from heyaira.continuity.errors import HeyAiraError
@@ -41,13 +43,27 @@ class RequestGuard:
 
             await self._app(scope, replay, send)
         except HeyAiraError as error:
-            await error_response(error)(scope, receive, send)
+            await JSONResponse(error.to_json(), *status_and_headers(error))(scope, receive, send)
 
 
-def error_response(error: HeyAiraError) -> Response:
+class OpenToAnyOrigin:
+    """Lets any web page call `paths`, which take no cookie, past the guard against other origins."""
+
+    def __init__(self, app: ASGIApp, paths: Collection[str]) -> None:
+        self._app, self._paths = app, paths
+        self._open = CORSMiddleware(self._without_origin, ["*"], ["GET", "POST"], ["*"])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._open if scope.get("path") in self._paths else self._app)(scope, receive, send)
+
+    async def _without_origin(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = [header for header in scope["headers"] if header[0] != b"origin"]
+        await self._app({**scope, "headers": headers}, receive, send)
+
+
+def status_and_headers(error: HeyAiraError) -> tuple[int, dict[str, str]]:
     wait = error.details.get("retry_after")
-    headers = {"Retry-After": str(wait)} if wait else None
-    return JSONResponse(error.to_json(), _STATUS[error.code], headers)
+    return _STATUS[error.code], {"Retry-After": str(wait)} if wait else {}
 
 
 async def _whole_body(receive: Receive) -> Message:

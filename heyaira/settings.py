@@ -1,7 +1,9 @@
 """The server's settings, from HEYAIRA_* environment variables."""
 
+from typing import Annotated
+
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from heyaira.client import origin_of
 from heyaira.continuity.errors import HeyAiraError
@@ -19,14 +21,29 @@ class Settings(BaseSettings):
     database_connections: int = Field(10, ge=1)
     # Seconds that a call may use the database before it is answered `unavailable`.
     database_timeout: float = Field(5, gt=0)
+    # For each token or grant, in each worker.
+    calls_per_minute: int = Field(300_000, ge=1)
+    # For each client address, over all workers.
+    wrong_keys_per_hour: int = Field(30, ge=1)
+    registrations_per_hour: int = Field(1000, ge=1)
+    # Web pages that may call /mcp from a browser, separated by commas.
+    allowed_origins: Annotated[list[str], NoDecode] = []
 
     @field_validator("public_url")
     @classmethod
     def _origin(cls, url: str) -> str:
         try:
-            return origin_of(url)
+            origin = origin_of(url)
         except HeyAiraError:
             raise ValueError("it must look like https://mcp.example.org") from None
+        # As browsers and clients write it.
+        return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _origins(cls, urls: str | list[str]) -> list[str]:
+        listed = urls.replace(",", " ").split() if isinstance(urls, str) else urls
+        return [cls._origin(url) for url in listed]
 
 
 def load_settings() -> Settings:

@@ -1,11 +1,17 @@
 """`heyaira member`."""
 
+import os
+
 import click
 
-from heyaira.cli.operator import change_project, read_project
-from heyaira.cli.output import json_option, print_record, print_table, print_text
-from heyaira.store import members
+from heyaira.cli.operator import change_project, external_url, read_project
+from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
+from heyaira.client import origin_of
+from heyaira.local_server import url_file
+from heyaira.store import keys, members
 from heyaira.store.callers import ROLE_SCOPES
+from heyaira.store.database import Row
+from heyaira.store.writes import Write
 
 
 @click.group()
@@ -19,16 +25,35 @@ def member() -> None:
 @click.option("--role", required=True, type=click.Choice(list(ROLE_SCOPES), case_sensitive=False))
 @json_option
 def add(project: str, subject: str, role: str, as_json: bool) -> None:
-    """Add a member, or change their role."""
-    added = change_project(project, lambda write: members.set_role(write, subject, role))
-    print_record(added, as_json)
+    """Add a member, or change their role. A subject who has no personal key is given one."""
+    url = _mcp_url()
+
+    async def change(write: Write) -> Row:
+        added = await members.set_role(write, subject, role)
+        projects = await members.projects_of(write.db, added["subject"])
+        return added | {
+            "project": next(each["name"] for each in projects if each["id"] == write.project_id),
+            "other_projects": [each["name"] for each in projects if each["id"] != write.project_id],
+            "url": url,
+            "key": await keys.create_first(write.db, added["subject"]),
+        }
+
+    added = change_project(project, change)
+    if as_json:
+        print_json(added)
+        return
+    print_note(f"{added['subject']} is now {role} in {added['project']}.")
+    if added["other_projects"]:
+        print_note(f"The same subject and key also open: {', '.join(added['other_projects'])}.")
+    print_note("Send them this, privately:\n")
+    print_text(_invitation(added))
 
 
 @member.command()
 @click.argument("project")
 @click.argument("subject")
 def revoke(project: str, subject: str) -> None:
-    """Remove a member. Their tokens stop working for good."""
+    """Remove a member. Their tokens and grants stop working for good."""
     change_project(project, lambda write: members.set_role(write, subject, members.NO_ROLE))
     print_text(f"Revoked {subject}.")
 
@@ -39,3 +64,19 @@ def revoke(project: str, subject: str) -> None:
 def list_members(project: str, as_json: bool) -> None:
     """List a project's members."""
     print_table(read_project(project, members.list_all), as_json)
+
+
+def _mcp_url() -> str | None:
+    if public_url := os.environ.get("HEYAIRA_PUBLIC_URL"):
+        return f"{origin_of(public_url)}/mcp"
+    return url_file().read_text() if not external_url() and url_file().exists() else None
+
+
+def _invitation(added: Row) -> str:
+    url = added["url"] or "<this server's URL>/mcp"
+    key = f"this personal key:\n\n  {added['key']}" if added["key"] else "the key you already have."
+    return (
+        f"You can now use the HeyAira project {added['project']}. In your repository, run\n\n"
+        f"  heyaira connect {url}\n\n"
+        f"or give that URL to any MCP client. Sign in with {key}"
+    )

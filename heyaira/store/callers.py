@@ -32,8 +32,15 @@ class Caller:
     last_event: int
     last_synced: int
     now: datetime
+    retry_after: int = 0  # seconds, when the credential is over its limit of calls
 
     def require(self, scope: Scope) -> None:
+        if self.retry_after:
+            raise HeyAiraError(
+                "rate_limited",
+                "This token is over its limit of calls a minute. Wait, then try again.",
+                retry_after=self.retry_after,
+            )
         if scope not in ROLE_SCOPES[self.role]:
             raise HeyAiraError(
                 "forbidden",

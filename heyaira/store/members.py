@@ -60,6 +60,17 @@ async def list_all(db: Connection, project_id: int) -> list[Row]:
     return [member | {"created_at": timestamp(member["created_at"])} for member in members]
 
 
+async def projects_of(db: Connection, subject: str) -> list[Row]:
+    """For the subject or the operator alone: no project learns of its members' other ones."""
+    return await db.rows(
+        """
+        SELECT p.id, p.name, m.role FROM members m JOIN projects p ON p.id = m.project_id
+        WHERE m.subject = %(subject)s AND m.revoked_at IS NULL ORDER BY p.name
+        """,
+        subject=subject,
+    )
+
+
 async def _check_authority(write: Write, roles: set[str]) -> None:
     if write.actor is None:
         return
@@ -80,6 +91,9 @@ async def _revoke(write: Write, subject: str) -> None:
         """
         WITH revoked_tokens AS (
             UPDATE tokens SET revoked_at = %(now)s
+            WHERE project_id = %(project)s AND subject = %(subject)s AND revoked_at IS NULL
+        ), revoked_grants AS (
+            UPDATE grants SET revoked_at = %(now)s
             WHERE project_id = %(project)s AND subject = %(subject)s AND revoked_at IS NULL
         )
         UPDATE members SET revoked_at = %(now)s

@@ -1,0 +1,173 @@
+"""Who a client is: by its registration or by its metadata document, and how it proves it."""
+
+import base64
+import json
+import time
+from typing import Any
+from urllib.parse import unquote_plus, urlsplit
+
+import jwt
+from fastmcp.server.auth.cimd import (
+    CIMDAssertionValidator,
+    CIMDDocument,
+    CIMDFetcher,
+    CIMDFetchError,
+    CIMDValidationError,
+)
+from starlette.requests import Request
+
+from heyaira.auth import addresses, limits
+from heyaira.auth.protocol import SCOPES, OAuthError, Parameters, optional, within_limit
+from heyaira.auth.signing import same
+from heyaira.continuity.redaction import redact
+from heyaira.continuity.text import storable
+from heyaira.store import attempts, clients
+from heyaira.store.clients import Client
+from heyaira.store.database import unavailable
+from heyaira.store.grants import Grant
+
+GRANT_TYPES = ["authorization_code", "refresh_token"]
+SECRET_METHODS = ("client_secret_basic", "client_secret_post")
+AUTH_METHODS = ["none", *SECRET_METHODS, "private_key_jwt"]
+
+_NAME_CHARACTERS = 80
+_REDIRECT_CHARACTERS = 4000
+_ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+
+# These hold only caches. The fetcher refuses private addresses and pins the one that it resolved.
+_documents = CIMDFetcher(timeout=5)
+_assertions = CIMDAssertionValidator()
+
+
+async def register(request: Request) -> dict[str, Any]:
+    """RFC 7591. What the server cannot offer is replaced, as that allows, instead of refused."""
+    try:
+        metadata = json.loads(within_limit(await request.body()))
+    except (ValueError, RecursionError):
+        metadata = None
+    if not isinstance(metadata, dict):
+        raise OAuthError("invalid_client_metadata", "The body must be a JSON object.")
+    redirects = _checked_redirects(metadata.get("redirect_uris"))
+    method = metadata.get("token_endpoint_auth_method")
+    method = method if method in SECRET_METHODS else "none"
+    await limits.count_registration(request)
+    async with request.app.state.database.connection() as db:
+        client = await clients.register(db, _name(metadata.get("client_name")), redirects, method)
+    reply = {
+        "client_id": client.id,
+        "client_id_issued_at": int(time.time()),
+        "client_name": client.name,
+        "redirect_uris": redirects,
+        "token_endpoint_auth_method": method,
+        "grant_types": GRANT_TYPES,
+        "response_types": ["code"],
+        "scope": " ".join(SCOPES),
+    }
+    if method in SECRET_METHODS:
+        secret = request.app.state.signer.client_secret(client.id)
+        reply |= {"client_secret": secret, "client_secret_expires_at": 0}
+    return reply
+
+
+async def find(request: Request, client_id: str) -> Client:
+    if publisher_of(client_id):
+        await limits.count_registration(request)  # a stranger makes this server fetch a URL
+        document = await _document(client_id)
+        name, method = _name(document.client_name), document.token_endpoint_auth_method
+        return Client(client_id, name, document.redirect_uris, method)
+    async with request.app.state.database.connection() as db:
+        client = await clients.find(db, client_id)
+    if not client:
+        raise OAuthError(
+            "invalid_client",
+            "This client is not registered here, or its registration has expired. "
+            "Clear this server's sign-in in the client, and connect again.",
+        )
+    return client
+
+
+def publisher_of(client_id: str) -> str | None:
+    """The host that vouches for the client, if its id is the URL of a metadata document."""
+    is_url = _documents.is_cimd_client_id(client_id) and addresses.is_safe_redirect(client_id)
+    return urlsplit(client_id).netloc if is_url else None
+
+
+async def authenticate(request: Request, form: Parameters, grant: Grant) -> None:
+    """Refuse any client but the one that the grant is for."""
+    client_id, secret = _basic_credentials(request)
+    named = {client_id, optional(form, "client_id")} - {None}
+    if named - {grant.client_id}:
+        raise OAuthError("invalid_grant", "This was issued to another client.")
+    if grant.auth_method in SECRET_METHODS:
+        secret = secret or optional(form, "client_secret") or ""
+        if not same(secret, request.app.state.signer.client_secret(grant.client_id)):
+            raise OAuthError("invalid_client", "The client's secret is missing or wrong.")
+    elif grant.auth_method == "private_key_jwt":
+        await _check_assertion(request, form, grant.client_id)
+
+
+async def _check_assertion(request: Request, form: Parameters, client_id: str) -> None:
+    refusal = OAuthError("invalid_client", "The client's assertion is missing, wrong or used.")
+    assertion = optional(form, "client_assertion")
+    if not assertion or optional(form, "client_assertion_type") != _ASSERTION_TYPE:
+        raise refusal
+    document, issuer = await _document(client_id), addresses.own_origin(request)
+    try:
+        claims = jwt.decode(assertion, options={"verify_signature": False})
+        audience = issuer if claims.get("aud") in (issuer, [issuer]) else f"{issuer}/token"
+        await _assertions.validate_assertion(assertion, client_id, audience, document)
+    except (ValueError, TypeError, jwt.InvalidTokenError):
+        raise refusal from None
+    # The validator remembers only what this process has seen.
+    async with request.app.state.database.connection() as db:
+        if await attempts.count(db, f"assertion {client_id} {claims['jti']!a}", 1):
+            raise refusal
+
+
+async def _document(client_id: str) -> CIMDDocument:
+    try:
+        return await _documents.fetch(client_id)
+    except CIMDFetchError:
+        raise unavailable("The client's metadata document could not be fetched.") from None
+    except (CIMDValidationError, ValueError, RecursionError):
+        # The reason is left out: it would tell a stranger what a name resolves to in here.
+        raise OAuthError(
+            "invalid_client",
+            "The client's metadata document must be valid, name its own URL as client_id, "
+            "and be served from a public address.",
+        ) from None
+
+
+def _basic_credentials(request: Request) -> tuple[str | None, str | None]:
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return None, None
+    try:
+        client_id, _, secret = base64.b64decode(encoded).decode().partition(":")
+    except ValueError:
+        raise OAuthError("invalid_client", "The Authorization header is malformed.") from None
+    return unquote_plus(client_id), unquote_plus(secret)
+
+
+def _checked_redirects(uris: Any) -> list[str]:
+    """An app scheme that is not known to be safe is left out, so the client can use its others."""
+    if isinstance(uris, list) and all(isinstance(uri, str) for uri in uris):
+        if sum(map(len, uris)) > _REDIRECT_CHARACTERS:
+            raise OAuthError(
+                "invalid_redirect_uri",
+                f"redirect_uris is over its limit of {_REDIRECT_CHARACTERS} characters.",
+            )
+        safe = [uri for uri in uris if addresses.is_safe_redirect(uri)]
+        if safe and all(uri in safe or addresses.is_app_redirect(uri) for uri in uris):
+            return safe
+    raise OAuthError(
+        "invalid_redirect_uri",
+        "redirect_uris must list HTTPS URLs, HTTP URLs on loopback, or URIs with a scheme such as "
+        "com.example.app, with no fragment, wildcard or user name.",
+    )
+
+
+def _name(given: Any) -> str:
+    words = redact(storable(given))[0].split() if isinstance(given, str) else []
+    name = "".join(filter(str.isprintable, " ".join(words)))
+    return name[:_NAME_CHARACTERS].strip() or "Unnamed client"

@@ -1,0 +1,62 @@
+"""OAuth's wire format: its parameters and its errors."""
+
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import ImmutableMultiDict
+
+from heyaira.auth.addresses import is_own_resource
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import storable
+from heyaira.store.callers import ROLE_SCOPES
+
+SCOPES = ROLE_SCOPES["owner"]
+REQUEST_BYTES = 32 * 1024
+
+Parameters = ImmutableMultiDict[str, str]
+
+
+class OAuthError(Exception):
+    """The description goes into URLs and pages, so it never repeats what a client sent."""
+
+    def __init__(self, code: str, description: str) -> None:
+        super().__init__(description)
+        self.code = code
+        self.description = description
+
+    def to_json(self) -> dict[str, str]:
+        return {"error": self.code, "error_description": self.description}
+
+
+def parse_parameters(encoded: bytes) -> Parameters:
+    """A query or a form. An empty parameter counts as absent."""
+    pairs = parse_qsl(within_limit(encoded).decode(errors="replace"))
+    return Parameters([(name, storable(value)) for name, value in pairs])
+
+
+def within_limit(body: bytes) -> bytes:
+    if len(body) > REQUEST_BYTES:
+        raise HeyAiraError("too_large", "The request is over its limit of 32 KB.")
+    return body
+
+
+def optional(parameters: Parameters, name: str) -> str | None:
+    if len(set(parameters.getlist(name))) > 1:
+        raise OAuthError("invalid_request", f"{name} is given more than once.")
+    return parameters.get(name)
+
+
+def required(parameters: Parameters, name: str) -> str:
+    if value := optional(parameters, name):
+        return value
+    raise OAuthError("invalid_request", f"{name} is required.")
+
+
+def check_resource(parameters: Parameters, public_url: str) -> None:
+    if not all(is_own_resource(public_url, each) for each in parameters.getlist("resource")):
+        raise OAuthError("invalid_target", f"The only resource here is {public_url}/mcp.")
+
+
+def requested_scopes(parameters: Parameters) -> list[str]:
+    """Others, such as offline_access and openid, are ignored. Naming none of ours asks for all."""
+    named = (optional(parameters, "scope") or "").split()
+    return [scope for scope in SCOPES if scope in named] or list(SCOPES)
