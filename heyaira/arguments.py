@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from heyaira.continuity import ids, limits
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import compact_json, storable
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 
@@ -47,8 +48,11 @@ def _commit(text: str) -> str:
 
 
 def _list(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        # The string's own escapes may spell a lone surrogate, which pydantic refuses.
+        return json.loads(storable(compact_json(json.loads(value))))
     except (ValueError, RecursionError):
         raise ValueError('must be a list, such as ["src/a.py"]') from None
 
@@ -80,7 +84,7 @@ Lines = Annotated[Text, BeforeValidator(_lines)]
 FilledLines = Annotated[Lines, _FILLED]
 Label = Annotated[str, Field(max_length=limits.LABEL_CHARACTERS), _FILLED]
 Name = Annotated[Label, AfterValidator(str.strip)]
-Version = Annotated[int, Field(ge=0), _INTEGER]
+Version = Annotated[int, Field(ge=0, lt=2**31), _INTEGER]
 Limit = Annotated[int, Field(ge=1, le=limits.MAX_PAGE_ITEMS), _INTEGER]
 Budget = Annotated[int, Field(ge=limits.MIN_BUDGET, le=limits.MAX_BUDGET), _INTEGER]
 EntryType = Annotated[Literal["note", "decision", "constraint"], _WORD]

@@ -6,7 +6,7 @@ import os
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from heyaira import __version__
@@ -71,7 +71,7 @@ class Client:
         page = self.call(tool, **arguments)
         yield page
         while page["next_cursor"]:
-            page = self.call(tool, **arguments, cursor=page["next_cursor"])
+            page = self.call(tool, **arguments | {"cursor": page["next_cursor"]})
             yield page
 
     def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
@@ -128,7 +128,7 @@ def fetch(url: str, body: bytes | None, headers: dict[str, str], timeout: float)
             response = refusal
         with response:
             return response.status, response.read().decode(errors="replace")
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
         reason = getattr(error, "reason", error)
         raise HeyAiraError("unavailable", f"Cannot reach {origin_of(url)}: {reason}.") from None
 
@@ -143,6 +143,9 @@ def _json_object(text: str) -> dict[str, Any]:
 
 def _error_from(text: str) -> HeyAiraError | None:
     details = _json_object(text)
-    if isinstance(details.get("error"), str) and "message" in details:
-        return HeyAiraError(details.pop("error"), details.pop("message"), **details)
-    return None
+    # A proxy or another service may answer with an error of a similar shape.
+    if details.get("error") not in get_args(Code) or not isinstance(details.get("message"), str):
+        return None
+    error = HeyAiraError(details.pop("error"), details.pop("message"))
+    error.details = details
+    return error

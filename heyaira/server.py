@@ -87,7 +87,7 @@ async def memory_add(
     task_id: a.MaybeTaskId = None,
     repository: a.MaybeName = None,
     supersedes: a.MaybeEntryId = None,
-    request_id: a.MaybeName = None,
+    request_id: a.MaybeReference = None,
 ) -> Row:
     """Call when a decision is made, a constraint is set, or you learn what a later thread needs. A
     decision requires rationale. source: who or what says so. Entries never change: to correct one,
@@ -135,7 +135,7 @@ async def task_create(
     description: a.Text | None = None,
     next_step: a.Lines | None = None,
     repository: a.MaybeName = None,
-    request_id: a.MaybeName = None,
+    request_id: a.MaybeReference = None,
 ) -> Row:
     """Call for work that may outlast this thread and has no task yet. It starts at version 1."""
     return await tasks.create(write, title, description, next_step, repository)
@@ -175,7 +175,7 @@ async def task_update(
     completed_work: a.Lines | None = None,
     next_step: a.Lines | None = None,
     blockers: a.Lines | None = None,
-    request_id: a.MaybeName = None,
+    request_id: a.MaybeReference = None,
 ) -> Row:
     """Call to save progress or edit a task. expected_version is the version you last saw; a stale
     one changes nothing and returns the current task. An omitted field stays; "" clears it.
@@ -205,7 +205,7 @@ async def work_start(
     repository: a.MaybeName = None,
     model: a.MaybeName = None,
     next_step: a.Lines | None = None,
-    request_id: a.MaybeName = None,
+    request_id: a.MaybeReference = None,
 ) -> Row:
     """Call before working on a task: opens your receipt and sets the task in_progress. Keep the
     returned receipt id and task version. harness: your client, such as codex. session_ref: this
@@ -241,7 +241,7 @@ async def work_finish(
     changed_paths: a.MaybePaths = None,
     test_summary: a.Lines | None = None,
     update_task: bool = True,
-    request_id: a.MaybeName = None,
+    request_id: a.MaybeReference = None,
 ) -> Row:
     """Call before you stop, finished or not, after committing and pushing. Closes your receipt and
     replaces the task's completed_work, next_step and blockers. next_step is required unless status

@@ -55,6 +55,8 @@ def print_table(rows: Sequence[Mapping[str, Any]], as_json: bool = False) -> Non
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{name}={each}" for name, each in value.items()]
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value))
     return "" if value is None else str(value)

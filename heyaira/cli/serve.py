@@ -1,6 +1,7 @@
 """`heyaira serve` and `heyaira migrate`."""
 
 import ipaddress
+import multiprocessing
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from multiprocessing.process import BaseProcess
 
 import click
 
@@ -44,8 +46,9 @@ def serve(host: str, port: int, workers: int) -> None:
             "replica. Make one with: openssl rand -hex 32",
         )
     # These must unwind like Ctrl-C, or the embedded database would be left running.
-    for name in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(name, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, database_url() as url:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
@@ -80,6 +83,7 @@ def _listen(host: str, port: int) -> socket.socket:
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
+        listener.listen()  # a client that comes while the workers load waits for them
     except OSError as error:
         listener.close()
         raise HeyAiraError(
@@ -112,7 +116,7 @@ def _run_workers(listener: socket.socket, workers: int) -> None:
     from uvicorn.supervisors import Multiprocess
 
     config = uvicorn.Config(
-        "heyaira.app:create_app",
+        f"{__name__}:worker_app",
         factory=True,
         workers=workers,
         ws="none",
@@ -125,6 +129,23 @@ def _run_workers(listener: socket.socket, workers: int) -> None:
         timeout_worker_healthcheck=30,
     )
     if workers > 1:
-        Multiprocess(config, [listener]).run()
+        on_hangup = signal.getsignal(signal.SIGHUP)
+        supervisor = Multiprocess(config, [listener])
+        signal.signal(signal.SIGHUP, on_hangup)  # uvicorn would restart the workers instead
+        supervisor.run()
     else:
         uvicorn.Server(config).run([listener])
+
+
+def worker_app() -> object:
+    """The app of one worker, which ends with `serve`: an orphan would keep the port."""
+
+    def end_with(parent: BaseProcess) -> None:
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=end_with, args=[parent], daemon=True).start()
+    from heyaira.app import create_app
+
+    return create_app()

@@ -45,6 +45,7 @@ def parse_remote(pasted: str) -> Remote:
     is_ssh = scheme[1].lower() == "ssh" if scheme else separator == ":"
     if port and not scheme and login:  # scp style has no port: that is a numeric owner
         path, port, is_ssh = f"{port}/{path}", None, True
+    root = "/" if path.startswith("/") else ""  # without it, an scp path starts at the home folder
     path = unquote(path).split("/-/")[0].strip("/")
     canonical = _SAME_HOST.get(host.lower(), host.lower())
     segments = path.split("/")[: 2 if canonical in _FLAT_HOSTS else None]
@@ -56,12 +57,14 @@ def parse_remote(pasted: str) -> Remote:
     path, authority = "/".join(segments), host.lower() + (f":{port}" if port else "")
     if canonical == "dev.azure.com":
         segments = [segment for segment in segments if segment not in ("_git", "v3")] or segments
+    if scheme or not is_ssh:
+        path = path.replace(" ", "%20")
     if not is_ssh:
         url = f"{scheme[1].lower() if scheme else 'https'}://{authority}/{path}"
     else:
         # Any other login may be a person's or a token; the one who clones supplies their own.
         user = "git@" if login.partition(":")[0] == "git" else ""
-        url = f"ssh://{user}{authority}/{path}" if scheme else f"{user}{authority}:{path}"
+        url = f"ssh://{user}{authority}/{path}" if scheme else f"{user}{authority}:{root}{path}"
     return Remote(canonical, "/".join(segments[:-1]), segments[-1], url)
 
 

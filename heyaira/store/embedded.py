@@ -72,13 +72,13 @@ class EmbeddedDatabase:
                 return
             if (self._data / "postmaster.pid").exists():
                 self._clear_remains()
-            log = self._data / "server.log"
-            options = f"-p 5432 -k {self._sockets()}"
-            self._run("pg_ctl", "start", "-D", self._data, "-t", "600", "-l", log, "-o", options)
+            # pg_ctl pastes these into a shell command, so the folder's name goes by a variable.
+            options = f'-D "$PGDATA" -p 5432 -k {self._sockets()}'
+            self._run("pg_ctl", "start", "-t", "600", "-l", "$PGDATA/server.log", "-o", options)
 
     def _stop(self) -> None:
         if self._is_running():
-            self._run("pg_ctl", "stop", "-D", self._data, "-m", "fast")
+            self._run("pg_ctl", "stop", "-m", "fast")
         if self._socket_note.exists():
             shutil.rmtree(self._sockets())
             self._socket_note.unlink()
@@ -143,7 +143,7 @@ class EmbeddedDatabase:
             group=user.pw_gid if user else None,
             extra_groups=[] if user else None,
             cwd="/",
-            env={"PATH": os.defpath},
+            env={"PATH": os.defpath, "PGDATA": str(self._data)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

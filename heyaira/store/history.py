@@ -14,7 +14,10 @@ _NEWEST = 2**31 - 1
 # No receipt or version is shorter than its share of a page at these counts.
 _RECEIPTS_A_PAGE = 12
 _VERSIONS_A_PAGE = 80
-_LEAST_ROOM = 1200
+_LEAST_ROOM = 1400
+_REPOSITORY_ROOM = 1800
+# What the rest of the envelope leaves of the last kilobyte.
+_SPARE = 600
 
 
 async def task_page(
@@ -38,10 +41,12 @@ async def task_page(
     if not task:
         raise ids.not_found(ids.TASK, number)
     bound = sorted(task["repositories"], key=lambda row: row["repository"] != task["repository"])
-    result = {"task": tasks.view(task), "receipts": [], "repositories": first_within(bound, 1800)}
+    result: Row = {"task": tasks.view(task), "receipts": []}
     room = RESULT_BYTES - size(result)
-    if room < -1000 or ((cursor or history) and room < 2 * _LEAST_ROOM):
+    if room < -1000 or ((cursor or history) and room < 2 * _LEAST_ROOM + _REPOSITORY_ROOM):
         room = RESULT_BYTES  # a task this long is over the limit by itself, and pages must advance
+    result["repositories"] = first_within(bound, min(_REPOSITORY_ROOM, room + _SPARE))
+    room -= size(result["repositories"])
 
     found = []
     if task["receipt"] and receipt_before:

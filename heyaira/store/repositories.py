@@ -1,12 +1,13 @@
 """The repositories that a project is about: references only, never contents."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.remotes import parse_remote
 from heyaira.continuity.sizes import present
+from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection, Row
 from heyaira.store.writes import Write
 
@@ -14,42 +15,62 @@ from heyaira.store.writes import Write
 BOUND = """
     (SELECT coalesce(json_agg(json_strip_nulls(json_build_object(
                 'repository', key, 'url', url, 'default_branch', default_branch,
-                'installation', installation)) ORDER BY key), '[]')
+                'installation', installation, 'permissions', installation_permissions
+            )) ORDER BY key), '[]')
      FROM repositories WHERE project_id = %(project)s AND revoked_at IS NULL) AS repositories
 """
 
 
 async def bind(
-    write: Write, url: str, default_branch: str | None = None, installation: str | None = None
+    write: Write,
+    url: str,
+    default_branch: str | None = None,
+    installation: str | None = None,
+    permissions: Mapping[str, str] | None = None,
 ) -> Row:
     """Bind a repository, or change its binding. What is left out stays as it is."""
     remote = parse_remote(url)
-    for text in (remote.url, default_branch or "", installation or ""):
+    texts = {
+        "url": remote.url,
+        "default_branch": default_branch,
+        "installation": installation,
+        "permissions": compact_json(permissions) if permissions else None,
+    }
+    for name, text in present(**texts).items():
         if len(text) > LABEL_CHARACTERS:
             raise HeyAiraError(
-                "too_large", f"url, branch and installation may have {LABEL_CHARACTERS} characters."
+                "too_large", f"{name} is over its limit of {LABEL_CHARACTERS} characters."
             )
         if redact(text)[1]:
-            raise HeyAiraError("invalid_input", "A repository's binding must not hold a secret.")
+            raise HeyAiraError("invalid_input", f"{name} must not hold a secret.")
     bound = await write.db.one(
         """
         INSERT INTO repositories AS r
-            (project_id, key, host, owner, name, url, default_branch, installation)
+            (project_id, key, host, owner, name, url, default_branch, installation,
+             installation_permissions)
         VALUES (%(project)s, %(key)s, %(host)s, %(owner)s, %(name)s, %(url)s,
-                nullif(%(branch)s, ''), nullif(%(installation)s, ''))
+                nullif(%(branch)s, ''), nullif(%(installation)s, ''), %(permissions)s::jsonb)
         ON CONFLICT (project_id, key) DO UPDATE SET
             url = %(url)s,
             default_branch = nullif(coalesce(%(branch)s, r.default_branch), ''),
             installation = nullif(coalesce(%(installation)s, r.installation), ''),
+            -- Another installation does not inherit the last one's permissions.
+            installation_permissions = coalesce(%(permissions)s::jsonb, CASE
+                WHEN coalesce(%(installation)s, r.installation) = r.installation
+                THEN r.installation_permissions END),
             revoked_at = NULL
-        RETURNING key AS repository, url, default_branch, installation
+        RETURNING key AS repository, url, default_branch, installation,
+                  installation_permissions AS permissions
         """,
         project=write.project_id,
         key=remote.key,
         branch=default_branch,
         installation=installation,
+        permissions=texts["permissions"],
         **remote._asdict(),
     )
+    if bound["permissions"] and not bound["installation"]:
+        raise HeyAiraError("invalid_input", "Permissions belong to an installation: name it too.")
     write.record("repository.bound", remote.key, present(**bound))
     return present(**bound)
 
