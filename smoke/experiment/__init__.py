@@ -1,0 +1,1 @@
+"""Three threads that share nothing but HeyAira and Git. See docs/experiment.md."""
