@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.journal import spool
-from heyaira.journal.database import PATIENCE_SECONDS, Database, is_corruption, opened
+from heyaira.journal.database import PATIENCE_SECONDS, Database, is_suspicious, opened
 from heyaira.journal.place import Journal
 
 P = ParamSpec("P")
@@ -40,8 +40,8 @@ def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = Fals
     try:
         try:
             return attempt()
-        except sqlite3.DatabaseError as error:
-            if not is_corruption(error):
+        except (sqlite3.Error, ValueError) as error:
+            if not is_suspicious(error):
                 raise
         from heyaira.journal.salvage import replace_if_corrupt
 

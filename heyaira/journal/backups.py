@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from heyaira.home import sync_folder
+from heyaira.journal import damage
 from heyaira.journal.access import with_database
 from heyaira.journal.database import (
     PATIENCE_SECONDS,
     Database,
     change_setting,
-    check_integrity,
     connect_privately,
     locked,
     setting,
@@ -33,7 +33,7 @@ def backup(db: Database, journal: Journal, keep: int | None = None) -> dict[str,
         with closing(connect_privately(draft)) as copy:
             db.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, complete in itself
-            check_integrity(copy)
+            damage.check(copy)
         path = draft.rename(folder / f"journal-{unique_stamp()}.db")
         sync_folder(folder)
         expired = [other for other in backup_files(journal) if other != path][keep - 1 :]

@@ -37,7 +37,7 @@ def connect(path: Path, patience: float = PATIENCE_SECONDS) -> Database:
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
-        if _version(db) != SCHEMA_VERSION:
+        if schema_version(db) != SCHEMA_VERSION:
             with locked(path.with_name("schema.lock"), patience):
                 _upgrade(db)
     except BaseException:
@@ -90,12 +90,16 @@ def is_corruption(error: BaseException) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def check_integrity(db: Database) -> None:
-    """Read the whole database, and raise as SQLite does when it meets damage by chance."""
-    if (finding := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        error = sqlite3.DatabaseError(finding)
-        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-        raise error
+def is_suspicious(error: BaseException) -> bool:
+    """Damage that SQLite does not see as such shows as text, JSON or SQL that makes no sense."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+    return is_corruption(error) or code == sqlite3.SQLITE_ERROR
+
+
+def corruption(finding: str) -> sqlite3.DatabaseError:
+    error = sqlite3.DatabaseError(finding)
+    error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+    return error
 
 
 def files_of(database: Path) -> list[Path]:
@@ -128,18 +132,21 @@ def change_setting(db: Database, name: str, value: int) -> None:
     db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
 
 
-def _version(db: Database) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+def schema_version(db: Database) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if not 0 <= version < 1000:
+        raise corruption("its header is damaged")
+    return version
 
 
 def _upgrade(db: Database) -> None:
     from importlib.resources import files  # slow to import
 
-    if _version(db) > SCHEMA_VERSION:
+    if schema_version(db) > SCHEMA_VERSION:
         raise HeyAiraError(
             "unavailable", "This journal was written by a newer HeyAira. Upgrade HeyAira to use it."
         )
     db.execute("PRAGMA journal_mode = WAL")
-    for step in range(_version(db) + 1, SCHEMA_VERSION + 1):
+    for step in range(schema_version(db) + 1, SCHEMA_VERSION + 1):
         script = (files("heyaira.sql") / "journal" / f"{step}.sql").read_text(encoding="utf-8")
         db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT;")

@@ -13,12 +13,13 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.pages import Item, fill_page, items_to_fetch, read_whole
 from heyaira.continuity.terms import query_terms
 from heyaira.continuity.validation import clean_name, clean_text
-from heyaira.journal import checkpoints, search
+from heyaira.journal import checkpoints, index
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
 from heyaira.journal.history import choose_thread
 from heyaira.journal.items import event_item, find_item
 from heyaira.journal.place import Journal
+from heyaira.journal.search import Within, rank
 from heyaira.journal.walk import MESSAGES, Position, walk
 
 _WALK, _QUERY, _ITEM = "w", "q", "i"
@@ -108,49 +109,34 @@ def _read_item(scope: Scope, item_id: str | None, place: list[str], budget: int)
 def _search(
     scope: Scope, journal: Journal, query: str | None, place: list[str], budget: int
 ) -> dict[str, Any]:
-    with search.opened_index(journal) as index:
+    with index.opened_index(journal) as cache:
         name = None
         if query is not None:
             terms = query_terms(clean_text(query, "query", limits.QUERY_CHARACTERS))
-            name = search.name_query(index, terms)
-        up_to, skip = search.catch_up(index, scope.db), 0
+            name = index.name_query(cache, terms)
+        up_to, skip = index.catch_up(cache, scope.db), 0
         if place:
             expect_same(name, place[0])
             name, up_to, skip = place[0], int(place[1]), int(place[2])
-            terms = search.named_query(index, name)
-        ranking = search.rank(index, scope.db, terms, up_to, _events_within(scope, up_to))
+            terms = index.named_query(cache, name)
+        ranking = rank(cache, terms, up_to, _within(scope))
     found = (
-        (item, (_QUERY, name, up_to, number))
-        for number, event in enumerate(ranking[skip:], skip + 1)
-        if (item := _current_item(scope.db, event, up_to))
+        (event_item(scope.db, event), (_QUERY, name, up_to, count))
+        for count, number in enumerate(ranking[skip:], skip + 1)
+        for event in scope.db.execute("SELECT * FROM events WHERE seq = ?", (number,))
     )
     return _page(scope, found, budget, terms)
 
 
-def _events_within(scope: Scope, up_to: int) -> set[int] | None:
+def _within(scope: Scope) -> Within | None:
     if scope.whole_journal or scope.run is None:
         return None
-    # A message revised since the first page still goes by the event that it had then.
+    thread = dict(scope.run)
+    messages = scope.db.execute("SELECT seq FROM branch_messages WHERE branch = :branch", thread)
     events = scope.db.execute(
-        """SELECT CASE WHEN m.event <= :up_to THEN m.event
-                  ELSE (SELECT max(seq) FROM events WHERE record = m.id AND seq <= :up_to) END
-           FROM branch_messages b JOIN messages m USING (seq) WHERE b.branch = :branch
-           UNION ALL
-           SELECT seq FROM events WHERE kind != 'message.recorded' AND session = :session""",
-        {**scope.run, "up_to": up_to},
+        "SELECT seq FROM events WHERE kind != 'message.recorded' AND session = :session", thread
     )
-    return {event for (event,) in events}
-
-
-def _current_item(db: Database, number: int, up_to: int) -> Item | None:
-    """None for a revision of a message that had been replaced when the search began."""
-    event = db.execute(
-        """SELECT * FROM events e WHERE seq = ? AND NOT EXISTS
-               (SELECT 1 FROM messages WHERE e.kind = 'message.recorded' AND id = e.record
-                   AND event > e.seq AND event <= ?)""",
-        (number, up_to),
-    ).fetchone()
-    return event_item(db, event) if event else None
+    return Within({row[0] for row in messages}, {row[0] for row in events})
 
 
 def _totals(scope: Scope) -> dict[str, int]:

@@ -2,23 +2,20 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from heyaira.home import sync_folder
-from heyaira.journal import spool
+from heyaira.journal import damage, spool
 from heyaira.journal.access import with_database
 from heyaira.journal.backups import backup_files, draft_path, remove_drafts
 from heyaira.journal.database import (
     PATIENCE_SECONDS,
     Database,
     change_setting,
-    check_integrity,
     connect,
     files_of,
-    is_corruption,
     locked,
     remove_database,
     setting,
@@ -28,18 +25,6 @@ from heyaira.journal.forget import apply_orders, saved_orders
 from heyaira.journal.place import Journal, unique_stamp
 from heyaira.journal.storage import add_event, store
 
-# Not `marks` and `leases`, which must not outlive the rest, nor what _REPAIRS makes again.
-_TABLES = (
-    "settings",
-    "forgets",
-    "branches",
-    "runs",
-    "messages",
-    "events",
-    "checkpoints",
-    "native_states",
-    "artifacts",
-)
 _REPAIRS = """
     -- A message whose run was lost has lost its destination too. It is given one that no server
     -- has, unless the rest of its session tells, so that it cannot go to the wrong project.
@@ -57,7 +42,7 @@ _REPAIRS = """
     SELECT r.branch, m.at, m.seq FROM messages m JOIN runs r ON r.id = m.run;
     INSERT OR IGNORE INTO events (seq, kind, session, record, at, details)
     SELECT event, 'message.recorded', session, id, at, '{}' FROM messages;
-    DELETE FROM checkpoints WHERE run NOT IN (SELECT id FROM runs) OR NOT json_valid(record);
+    DELETE FROM checkpoints WHERE run NOT IN (SELECT id FROM runs);
     INSERT OR IGNORE INTO checkpoint_sources
     SELECT c.id, source.value FROM checkpoints c, json_tree(c.record, '$.summary') source
     WHERE source.path LIKE '%.sources';
@@ -71,7 +56,7 @@ _REPAIRS = """
 @with_database
 def recover(db: Database, journal: Journal) -> dict[str, Any]:
     """Import the spool and check the whole database. Reports each repair since the last call."""
-    check_integrity(db)
+    damage.check(db)
     spool.import_waiting(db, journal)
     with transaction(db):
         events = db.execute(
@@ -97,7 +82,7 @@ def recover(db: Database, journal: Journal) -> dict[str, Any]:
 def replace_if_corrupt(journal: Journal) -> None:
     with locked(journal.folder, PATIENCE_SECONDS):
         remove_database(journal.index)  # it may be what is damaged, and it is only a cache
-        if _is_sound(journal.database):
+        if damage.is_sound(journal.database):
             return
         remove_drafts(journal)
         draft = draft_path(journal)
@@ -120,30 +105,28 @@ def replace_if_corrupt(journal: Journal) -> None:
     )
 
 
-def _read_only(path: Path) -> Database:
-    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
-
-
-def _is_sound(path: Path) -> bool:
-    try:
-        with closing(_read_only(path)) as db:
-            check_integrity(db)
-    except sqlite3.DatabaseError as error:
-        if not is_corruption(error):
-            raise
-        return False
-    return True
-
-
 def _rebuild(db: Database, journal: Journal) -> None:
     """Row numbers are never used twice, so rows from a database and its backups fit together."""
+    empty = db.serialize()
+
+    def copy(table: str, row: damage.Row) -> None:
+        with suppress(sqlite3.OperationalError, sqlite3.IntegrityError):  # a row out of shape
+            values = ",".join("?" * len(row))
+            db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({values})", list(row.values()))
+
     db.execute("PRAGMA foreign_keys = OFF")
     with transaction(db):
+        blemished = []  # used only where no backup has the row whole
         for source in [journal.database, *backup_files(journal)]:
-            with suppress(sqlite3.Error), closing(_read_only(source)) as old:
-                _copy_rows(old, db)
-            if source != journal.database and _is_sound(source):
+            for table, row, whole in damage.readable_rows(source, empty):
+                if whole:
+                    copy(table, row)
+                else:
+                    blemished.append((table, row))
+            if source != journal.database and damage.is_sound(source):
                 break
+        for table, row in blemished:
+            copy(table, row)
     db.executescript(f"BEGIN; {_REPAIRS} COMMIT;")
     db.execute("PRAGMA foreign_keys = ON")
     with transaction(db):
@@ -151,36 +134,3 @@ def _rebuild(db: Database, journal: Journal) -> None:
         for path in spool.processed_files(journal):
             for entry in spool.read_entries(path.read_bytes())[0]:
                 store(db, entry)
-
-
-def _copy_rows(old: Database, db: Database) -> None:
-    old.text_factory = lambda raw: raw.decode(errors="replace")
-    old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
-
-    def copy(table: str, row: Any) -> None:
-        db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row)
-
-    for table in _TABLES:
-        for row in _readable_rows(old, table):
-            copy(table, row)
-    with suppress(sqlite3.DatabaseError):
-        for row in old.execute("SELECT * FROM branch_messages"):
-            copy("branch_messages", row)
-
-
-def _readable_rows(old: Database, table: str) -> Iterator[tuple[Any, ...]]:
-    """Steps over damaged pages: a row at a time at first, and then in ever longer strides."""
-    # One row a query, since the driver reads ahead and would lose the last good row to an error.
-    query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
-    after, failures = 0, 0
-    while after < 2**40:
-        try:
-            row = old.execute(query, (after,)).fetchone()
-        except sqlite3.DatabaseError:
-            failures += 1
-            after += 1 + failures**2 // 1_000_000 * (after // 1000 + 1)
-            continue
-        if row is None:
-            return
-        after, failures = max(after + 1, row[0]), 0
-        yield row[1:]

@@ -85,7 +85,7 @@ def write(
             spool.import_waiting(db, journal)
             with transaction(db):
                 outcomes = [store(db, entry) for entry in entries]
-    except (sqlite3.Error, OSError, HeyAiraError) as error:
+    except (sqlite3.Error, OSError, ValueError, HeyAiraError) as error:
         _spool(journal, entries, error)
         outcomes = ["spooled"] * len(entries)
     return [

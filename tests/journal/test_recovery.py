@@ -126,6 +126,15 @@ def test_a_probes_cursor_leads_down_the_hierarchy(journal):
     assert [item["kind"] for item in items(journal, query="report.txt")] == ["artifact"]
 
 
+def test_an_answer_is_found_by_the_words_of_its_question(journal):
+    say(journal, "Unrelated", "b")
+    say(journal, "Which queue should we use?")
+    say(journal, "Also unrelated", "b")
+    say(journal, "NATS, for its size.", role="assistant")
+    found = [item["text"] for item in items(journal, query="queue")]
+    assert found == ["Which queue should we use?", "NATS, for its size."]
+
+
 def test_search_ranks_follows_revisions_and_keeps_to_a_session(journal):
     write(
         journal, conversation(["The weather is fine"] * 8 + ["Picked Postgres for its row locks"])

@@ -180,6 +180,26 @@ def test_what_a_damaged_database_still_holds_is_saved(journal, damage):
     assert sql(journal, "PRAGMA foreign_key_check") == []
 
 
+@pytest.mark.parametrize("length", [16, 100, 4096])
+def test_a_database_whose_start_is_overwritten_loses_nothing(journal, length):
+    write(journal, [message(str(number)) for number in range(200)])
+    with journal.database.open("r+b") as file:
+        file.write(b"x" * length)
+    assert len(texts(journal)) == 200
+
+
+def test_damage_inside_a_row_is_found_and_mended_from_the_backup(journal):
+    say(journal, "backed up")
+    backup(journal)
+    say(journal, "said later")
+    content = journal.database.read_bytes()
+    journal.database.write_bytes(
+        content.replace(b"d up", b"\xff\0up").replace(b"later", b"lat\xffr")
+    )
+    assert texts(journal) == ["backed up", "said lat\ufffdr"]
+    assert recover(journal)["set_aside"]
+
+
 def test_a_damaged_index_is_only_rebuilt(journal):
     say(journal, "findable")
     journal.index.write_bytes(b"junk" * 2000)

@@ -1,0 +1,138 @@
+"""Telling that a database is damaged, and reading what it still holds."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import storable
+from heyaira.continuity.validation import validate
+from heyaira.journal.database import Database, corruption, is_suspicious, schema_version
+
+# Not `marks` and `leases`, which must not outlive the rest, nor what can be worked out again.
+TABLES = (
+    "settings",
+    "forgets",
+    "branches",
+    "runs",
+    "messages",
+    "events",
+    "checkpoints",
+    "native_states",
+    "artifacts",
+    "branch_messages",
+)
+_JSON_COLUMNS = ("details", "metadata", "state", "outgoing_summary")
+_HEADER_BYTES, _PAGE_BYTES = 100, 4096
+
+Row = dict[str, Any]
+
+
+def check(db: Database) -> None:
+    """Read everything, and raise as SQLite does when it meets damage by chance."""
+    schema_version(db)
+    if (finding := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise corruption(finding)
+    # SQLite checks its trees, not what the rows say.
+    for table in TABLES:
+        if not all(_is_whole(table, dict(row)) for row in db.execute(f"SELECT * FROM {table}")):
+            raise corruption(f"a row of {table} is damaged")
+
+
+def is_sound(path: Path) -> bool:
+    try:
+        with closing(_read_only(path)) as db:
+            check(db)
+    except (sqlite3.Error, ValueError) as error:
+        if not is_suspicious(error):
+            raise
+        return False
+    return True
+
+
+def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
+    """Each row that can be made out, its table, and whether it is whole.
+
+    One that is not whole is a message with damage in its text alone. `empty` is a new database.
+    """
+    if (db := _opened_somehow(path, empty)) is None:
+        return
+    with closing(db):
+        db.text_factory = lambda raw: raw.decode(errors="surrogateescape")
+        for table in TABLES:
+            for row in _rows(db, table):
+                if _is_whole(table, row):
+                    yield table, row, True
+                elif table == "messages" and isinstance(row["text"], str):
+                    row["text"] = storable(row["text"])
+                    if _is_whole(table, row):
+                        yield table, row, False
+
+
+def _is_whole(table: str, row: Row) -> bool:
+    try:
+        for column, value in row.items():
+            if isinstance(value, str) and b"\0" in value.encode():
+                return False
+            if isinstance(value, bytes) and column not in ("hash", "value"):
+                return False
+            if value is not None and (column == "at" or column.endswith("_at")):
+                datetime.fromisoformat(value)
+            if value is not None and column in _JSON_COLUMNS:
+                json.loads(value)
+        if table == "checkpoints":
+            validate(json.loads(row["record"]))
+    except (ValueError, TypeError, HeyAiraError):
+        return False
+    return True
+
+
+def _read_only(path: Path) -> Database:
+    db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def _opened_somehow(path: Path, empty: bytes) -> Database | None:
+    """The file as it is; else a copy in memory with a new header, or with a new first page."""
+    for patch in (0, _HEADER_BYTES, _PAGE_BYTES):
+        db = sqlite3.connect(":memory:") if patch else _read_only(path)
+        db.row_factory = sqlite3.Row
+        with suppress(sqlite3.Error, ValueError):
+            if patch:
+                content = bytearray(path.read_bytes())
+                content[:patch] = empty[:patch]
+                content[18:20], content[28:32] = b"\1\1", bytes(4)  # no WAL; size not stated
+                db.deserialize(content)
+            db.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'messages'").fetchone():
+                return db
+        db.close()
+    return None
+
+
+def _rows(db: Database, table: str) -> Iterator[Row]:
+    """Steps over damaged pages: a row at a time at first, and then in ever longer strides."""
+    if table == "branch_messages":  # it has no row numbers to step by
+        with suppress(sqlite3.Error, ValueError):
+            yield from map(dict, db.execute("SELECT * FROM branch_messages"))
+        return
+    # One row a query, since the driver reads ahead and would lose the last good row to an error.
+    query = f"SELECT rowid AS number, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+    after, failures = 0, 0
+    while after < 2**40:
+        try:
+            found = db.execute(query, (after,)).fetchone()
+        except (sqlite3.Error, ValueError):
+            failures += 1
+            after += 1 if failures < 1000 else after // 100 + 1
+            continue
+        if found is None:
+            return
+        row = dict(found)
+        after, failures = max(after + 1, row.pop("number")), 0
+        yield row
