@@ -21,6 +21,7 @@ from heyaira.settings import load_settings
 from heyaira.store import migrations
 from heyaira.store.database import Database, unavailable
 from heyaira.uploads import upload_records
+from heyaira.web.reference import home
 
 
 def create_app() -> Starlette:
@@ -50,6 +51,7 @@ def create_app() -> Starlette:
             expose_headers=["WWW-Authenticate", "Retry-After"],
         )
     app.add_middleware(OpenToAnyOrigin, paths={route.path for route in ROUTES})
+    app.add_route("/", home)
     app.add_route("/healthz", _healthz)
     app.add_route("/readyz", _readyz)
     app.add_route(RECORDS_PATH, upload_records, ["POST"])

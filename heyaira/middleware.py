@@ -47,7 +47,7 @@ class RequestGuard:
 
 
 class OpenToAnyOrigin:
-    """Lets any web page call `paths`, which take no cookie, past the guard against other origins."""
+    """Lets any web page call `paths`, which take no cookie, past the Origin guard."""
 
     def __init__(self, app: ASGIApp, paths: Collection[str]) -> None:
         self._app, self._paths = app, paths

@@ -36,7 +36,7 @@ _ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 
 # These hold only caches. The fetcher refuses private addresses and pins the one that it resolved.
 _documents = CIMDFetcher(timeout=5)
-_assertions = CIMDAssertionValidator()
+_assertions = CIMDAssertionValidator()  # type: ignore[no-untyped-call]
 
 
 async def register(request: Request) -> dict[str, Any]:

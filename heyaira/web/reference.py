@@ -1,0 +1,84 @@
+"""The endpoint's manual, from the live schemas: the page at `/`, and docs/tools.md.
+
+To regenerate the file: python -m heyaira.web.reference > docs/tools.md
+"""
+
+import asyncio
+import json
+import re
+import sys
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from fastmcp.tools import Tool
+from markdown_it import MarkdownIt
+from starlette.requests import Request
+from starlette.responses import Response
+
+from heyaira import __version__
+from heyaira.auth.addresses import MCP_PATH, own_origin
+from heyaira.continuity import limits
+from heyaira.server import mcp
+from heyaira.web.pages import page, templates
+
+_EXAMPLE_URL = "http://127.0.0.1:8765/mcp"
+
+
+async def home(request: Request) -> Response:
+    sections, body = _html(await manual(own_origin(request) + MCP_PATH))
+    return page("home.html", sections=sections, body=body, version=__version__)
+
+
+async def manual(url: str) -> str:
+    # The provider's list, since the server's own hides the admin tools from a stranger.
+    tools = await mcp.local_provider.list_tools()
+    template = templates.get_template("reference.md")
+    return template.render(url=url, tools=[*map(_described, tools)], limits=limits)
+
+
+async def document() -> str:
+    return templates.get_template("tools.md").render(manual=await manual(_EXAMPLE_URL))
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    reads = tool.annotations and tool.annotations.read_only_hint
+    return {
+        "name": tool.name,
+        "scope": "admin" if tool.auth else "read" if reads else "write",
+        "description": tool.description,
+        "arguments": [
+            (name, _type(schema), _need(schema, name in tool.parameters.get("required", ())))
+            for name, schema in tool.parameters["properties"].items()
+        ],
+    }
+
+
+def _type(schema: dict[str, Any]) -> str:
+    if "enum" in schema:
+        return ", ".join(f"`{choice}`" for choice in schema["enum"])
+    return f"list of {schema['items']['type']}s" if "items" in schema else schema["type"]
+
+
+def _need(schema: dict[str, Any], is_required: bool) -> str:
+    if "default" in schema:
+        return f"default `{json.dumps(schema['default'])}`"
+    return "**required**" if is_required else "optional"
+
+
+@lru_cache(maxsize=4)
+def _html(markdown: str) -> tuple[dict[str, str], str]:
+    """The sections' anchors and titles, and the HTML."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    tokens, sections = parser.parse(markdown), {}
+    for token, inline in pairwise(tokens):
+        if token.type == "heading_open":
+            anchor = re.sub(r"\W+", "-", inline.content.lower()).strip("-")
+            token.attrSet("id", anchor)
+            if token.tag == "h2":
+                sections[anchor] = inline.content
+    return sections, parser.renderer.render(tokens, parser.options, {})
+
+
+if __name__ == "__main__":
+    sys.stdout.write(asyncio.run(document()))

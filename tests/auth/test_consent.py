@@ -1,0 +1,119 @@
+import pytest
+
+from heyaira.auth import signing
+from heyaira.store import members
+from smoke.consent import Form
+from tests.auth.flow import Flow, browser, query_of
+from tests.support import SECRET
+
+
+def test_names_with_html_show_as_text(flow):
+    flow.register(client_name='<script>alert("x")</script>\u202e\0' + "y" * 500)
+    for page in (flow.open(state='"><script>'), flow.sign_in()):
+        assert "&lt;script&gt;alert(&#34;x&#34;)&lt;/script&gt;" in page.text
+        assert "127.0.0.1:43117" in page.text
+        assert not any(text in page.text for text in ("<script", "\u202e", "y" * 81))
+
+
+def test_the_pages_cannot_be_framed_or_cached_and_do_not_block_the_redirect(flow):
+    for page in (flow.open(), flow.sign_in(), flow.open(client_id="unknown")):
+        policy = page.headers["content-security-policy"]
+        assert "frame-ancestors 'none'" in policy and "form-action" not in policy
+        assert page.headers["x-frame-options"] == "DENY"
+        assert page.headers["cache-control"] == "no-store"
+        assert flow.key not in page.text
+
+
+@pytest.mark.parametrize(
+    ("role", "offered", "checked"),
+    [
+        ("owner", 3, ["read", "write"]),
+        ("contributor", 2, ["read", "write"]),
+        ("viewer", 1, ["read"]),
+    ],
+)
+def test_scopes_follow_the_role_and_admin_is_never_preselected(
+    http, server, project, role, offered, checked
+):
+    page = Flow(http, server.origin, project, role).sign_in()
+    assert (page.text.count('name="scope"'), Form(page.text).values["scope"]) == (offered, checked)
+
+
+def test_a_scope_that_the_client_did_not_ask_for_is_refused(flow):
+    assert flow.submit(flow.sign_in(scope="read"), scope=["read", "write"]).status_code == 403
+
+
+def test_a_form_works_only_in_its_own_browser_and_for_its_own_request(flow):
+    page = flow.sign_in()
+    values = Form(page.text).values
+    with browser() as other:
+        assert other.post(page.url, data=values).status_code == 403
+        own = Form(other.get(page.url).text).values
+        assert other.post(page.url, data=values | own).status_code == 403
+    for answer in (
+        flow.submit(page, csrf="é"),
+        flow.submit(page, ticket="forged"),
+        flow.submit(flow.open(), key=flow.key, csrf=""),
+        flow.http.post(flow.url(state="another"), data=values),
+        flow.http.post(page.url, data=values, headers={"Origin": "http://127.0.0.1:1"}),
+    ):
+        assert answer.status_code == 403
+    assert flow.project.stored()["grants"] == []
+    assert "code" in query_of(flow.submit(page))
+
+
+def test_a_ticket_expires(monkeypatch):
+    signer = signing.Signer(SECRET, "https://mcp.example.org")
+    assert signer.read_ticket(signer.ticket(b"key", "login"), "login") == b"key"
+    monkeypatch.setattr(signing, "SIGN_IN_SECONDS", -1)
+    assert signer.read_ticket(signer.ticket(b"key", "login"), "login") is None
+
+
+def test_cancel_tells_the_client(flow):
+    for page in (flow.open(), flow.sign_in()):
+        answer = query_of(flow.submit(page, action="deny"))
+        assert (answer["error"], answer["iss"]) == ("access_denied", flow.origin)
+        assert "code" not in answer
+
+
+def test_a_pasted_key_may_have_spaces_and_a_token_is_no_key(flow):
+    page = flow.open()
+    assert "heyaira key create" in page.text
+    assert flow.submit(page, key=f" {flow.key}\n").status_code == 200
+    assert "project token" in flow.submit(page, key=flow.project.token()).text
+
+
+def test_a_revoked_member_cannot_consent(flow):
+    page = flow.sign_in()
+    flow.project.change(lambda write: members.set_role(write, flow.subject, "none"))
+    for answer in (flow.submit(page), flow.sign_in()):
+        assert answer.status_code == 403
+        assert "member of no project" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        ({"code_challenge": ""}, "invalid_request"),
+        ({"code_challenge": "short"}, "invalid_request"),
+        ({"code_challenge_method": "plain"}, "invalid_request"),
+        ({"scope": ["read", "write"]}, "invalid_request"),
+        ({"response_type": "token"}, "unsupported_response_type"),
+        ({"resource": "https://other.example/mcp"}, "invalid_target"),
+    ],
+)
+def test_a_bad_request_goes_back_to_the_client(flow, change, error):
+    answer = query_of(flow.open(**change))
+    assert (answer["error"], answer["state"]) == (error, "a state & more")
+
+
+def test_an_error_is_no_open_redirect(flow):
+    flow.register(redirect_uris=["https://client.example/back"])
+    page = flow.open(redirect_uri="https://client.example/back", response_type="token")
+    assert page.status_code == 400
+    assert 'href="https://client.example/back?error=unsupported_response_type' in page.text
+
+
+@pytest.mark.parametrize("client_id", ["", "cl-unknown", "\0", "https://[", "x" * 3000])
+def test_an_unknown_client_gets_a_page(flow, client_id):
+    assert flow.open(client_id=client_id).status_code == 400

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+from heyaira.client import fetch
+from heyaira.web import reference
+
+DOCUMENT = Path(__file__).parents[2] / "docs" / "tools.md"
+
+
+async def test_the_tools_document_is_current():
+    stale = "Run: python -m heyaira.web.reference > docs/tools.md"
+    assert DOCUMENT.read_text() == await reference.document(), stale
+
+
+def test_the_page_shows_how_to_connect_and_every_tool_that_the_server_lists(server, project):
+    status, page = fetch(server.origin, None, {}, 30)
+    assert status == 200
+    assert page.index(f"heyaira connect {server.url}") < page.index("codex mcp add")
+    assert project.name not in page
+    headers = {
+        "Authorization": f"Bearer {project.token(scopes=['read', 'admin'])}",
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+    }
+    _, listed = fetch(server.url, b'{"jsonrpc":"2.0","id":1,"method":"tools/list"}', headers, 30)
+    tools = json.loads(listed)["result"]["tools"]
+    assert len(tools) == page.count("<h3") == 13
+    for tool in tools:
+        section = page.partition(f'<h3 id="{tool["name"]}">')[2].partition("</table>")[0]
+        for argument in tool["inputSchema"]["properties"]:
+            assert f"<td><code>{argument}</code></td>" in section
