@@ -170,6 +170,7 @@ async def check(target: Client) -> None:
 
 
 def main() -> None:
+    error: BaseException | None = None
     try:
         if target := client_from_environment():
             asyncio.run(check(target))
@@ -180,9 +181,10 @@ def main() -> None:
             with throwaway_server() as server:
                 asyncio.run(check(Client(server.url, server.first_token)))
     except* (CheckFailed, HeyAiraError, httpx2.HTTPError) as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = errors
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if error:  # exiting within except* gives a traceback on Python 3.11.2
         print(f"FAILED: {error}", file=sys.stderr)
         sys.exit(1)
 
