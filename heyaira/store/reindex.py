@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import LiteralString
 
-from heyaira.continuity import ids
 from heyaira.continuity.conversation import message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.store import memory
@@ -25,9 +24,9 @@ _TABLES: tuple[LiteralString, ...] = (
     *("term_estimates", "shelf_sizes"),
 )
 _SOURCES: dict[str, tuple[LiteralString, Callable[[Row], Document]]] = {
-    ids.ENTRY: (memory.SELECT, lambda e: entry_document(e, superseded=bool(e["superseded_by"]))),
-    ids.TASK: ("SELECT * FROM tasks", task_document),
-    ids.RECEIPT: ("SELECT * FROM receipts", receipt_document),
+    "entry": (memory.SELECT, lambda e: entry_document(e, superseded=bool(e["superseded_by"]))),
+    "task": ("SELECT * FROM tasks", task_document),
+    "receipt": ("SELECT * FROM receipts", receipt_document),
 }
 
 
@@ -47,17 +46,19 @@ async def rebuild(write: Write) -> int:
     # Cursors pin a state of the index that is now gone.
     await db.run("UPDATE projects SET cursor_key = DEFAULT WHERE id = %(id)s", id=project_id)
     total = 0
-    for kind, (select, document_of) in _SOURCES.items():
+    for noun, (select, document_of) in _SOURCES.items():
         async with db.cursor("records") as records:
             await records.execute(
                 f"""
-                SELECT record.*, position FROM ({select} WHERE project_id = %(project)s) record
-                JOIN (SELECT target, max(number) AS position FROM events
-                      WHERE project_id = %(project)s AND action ~ '^(entry|task|receipt)[.]'
-                      GROUP BY target) latest ON target = %(prefix)s || record.number
-                ORDER BY position
+                SELECT record.*, position FROM (
+                    SELECT substr(target, 3)::int AS changed, max(number) AS position FROM events
+                    WHERE project_id = %(project)s AND starts_with(action, %(action)s)
+                    GROUP BY target ORDER BY position
+                ) latest, LATERAL (
+                    {select} WHERE project_id = %(project)s AND number = changed OFFSET 0
+                ) record
                 """,
-                {"project": project_id, "prefix": f"{kind}-"},
+                {"project": project_id, "action": f"{noun}."},
             )
             while rows := await records.fetchmany(_BATCH):
                 await add_documents(
