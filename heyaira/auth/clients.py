@@ -34,6 +34,14 @@ _NAME_CHARACTERS = 80
 _REDIRECT_CHARACTERS = 4000
 _ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 
+# Both name their documents once a server supports them. Knowing them here lets a server with no way
+# out to the internet sign them in, and allows nothing that a registration could not ask for.
+_BUILT_IN = {
+    "https://chatgpt.com/oauth/codex/client.json": "Codex",
+    "https://claude.ai/oauth/claude-code-client-metadata": "Claude Code",
+}
+_BUILT_IN_REDIRECTS = ["http://127.0.0.1/callback", "http://localhost/callback"]
+
 # These hold only caches. The fetcher refuses private addresses and pins the one that it resolved.
 _documents = CIMDFetcher(timeout=5)
 _assertions = CIMDAssertionValidator()  # type: ignore[no-untyped-call]
@@ -70,6 +78,8 @@ async def register(request: Request) -> dict[str, Any]:
 
 
 async def find(request: Request, client_id: str) -> Client:
+    if client_id in _BUILT_IN:
+        return Client(client_id, _BUILT_IN[client_id], _BUILT_IN_REDIRECTS, "none")
     if publisher_of(client_id):
         await limits.count_registration(request)  # a stranger makes this server fetch a URL
         document = await _document(client_id)
@@ -89,7 +99,7 @@ async def find(request: Request, client_id: str) -> Client:
 def publisher_of(client_id: str) -> str | None:
     """The host that vouches for the client, if its id is the URL of a metadata document."""
     is_url = _documents.is_cimd_client_id(client_id) and addresses.is_safe_redirect(client_id)
-    return urlsplit(client_id).netloc if is_url else None
+    return urlsplit(client_id).netloc if is_url and client_id not in _BUILT_IN else None
 
 
 async def authenticate(request: Request, form: Parameters, grant: Grant) -> None:
@@ -134,7 +144,7 @@ async def _document(client_id: str) -> CIMDDocument:
         raise OAuthError(
             "invalid_client",
             "The client's metadata document must be valid, name its own URL as client_id, "
-            "and be served from a public address.",
+            "and be served from a public address that this server can reach.",
         ) from None
 
 

@@ -44,7 +44,9 @@ def add(project: str, subject: str, role: str, as_json: bool) -> None:
         return
     print_note(f"{added['subject']} is now {role} in {added['project']}.")
     if added["other_projects"]:
-        print_note(f"The same subject and key also open: {', '.join(added['other_projects'])}.")
+        print_note(f"They are also a member of: {', '.join(added['other_projects'])}.")
+    if not added["key"]:
+        print_note("They have a key already. If this is another person, use another subject.")
     print_note("Send them this, privately:\n")
     print_text(_invitation(added))
 

@@ -143,6 +143,21 @@ def test_a_metadata_document_stands_in_for_registration(inside, publish, monkeyp
     assert inside.status(inside.refresh(tokens).json()) == 200
 
 
+@pytest.mark.parametrize(
+    "client_id",
+    [
+        "https://chatgpt.com/oauth/codex/client.json",
+        "https://claude.ai/oauth/claude-code-client-metadata",
+    ],
+)
+def test_codex_and_claude_code_sign_in_without_the_internet(inside, monkeypatch, client_id):
+    monkeypatch.setattr(cimd, "ssrf_safe_fetch_response", unreachable)
+    assert inside.open().status_code == 503
+    inside.client_id = client_id
+    assert inside.status(inside.tokens()) == 200
+    assert inside.open(redirect_uri="https://client.example/callback").status_code == 400
+
+
 def test_a_document_must_name_itself_and_gets_no_wildcard(inside, publish):
     publish(client_id="https://other.example/client.json")
     assert inside.open().status_code == 400
