@@ -1,15 +1,16 @@
 """The data folder, and the private files in it."""
 
 import os
+import sys
 from pathlib import Path
 
 
 def data_folder() -> Path:
     if chosen := os.environ.get("HEYAIRA_HOME"):
         return Path(chosen).expanduser().absolute()
-    import platformdirs  # slow enough to matter to a hook
-
-    return platformdirs.user_data_path("heyaira")
+    # Importing platformdirs for these two lines would add a sixth to every hook's time.
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return Path(os.environ.get("XDG_DATA_HOME") or usual).expanduser().absolute() / "heyaira"
 
 
 def private_folder(*names: str) -> Path:
