@@ -5,6 +5,7 @@ DATA holds trackers/*.jsonl, one task a line, with a `title` and perhaps a `desc
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -15,13 +16,19 @@ from smoke.servers import throwaway_server
 
 def read_tasks(data: Path) -> list[dict[str, str]]:
     folder = data / "trackers" if (data / "trackers").is_dir() else data
-    rows = [
-        json.loads(line)
+    return [
+        _task(line, f"{file.name} line {number}")
         for file in sorted(folder.glob("*.jsonl"))
-        for line in file.read_bytes().splitlines()
+        for number, line in enumerate(file.read_bytes().splitlines(), 1)
         if line.strip()
     ]
-    return [{name: row[name] for name in ("title", "description") if row.get(name)} for row in rows]
+
+
+def _task(line: bytes, place: str) -> dict[str, str]:
+    with suppress(ValueError):
+        if isinstance(row := json.loads(line), dict) and row.get("title"):
+            return {name: row[name] for name in ("title", "description") if row.get(name)}
+    raise click.ClickException(f"{place} is not a JSON object with a title.")
 
 
 def round_trip(client: Client, tasks: list[dict[str, str]]) -> list[str]:
