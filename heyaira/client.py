@@ -16,7 +16,7 @@ from heyaira.continuity.text import compact_json, storable
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 _REVISION = "2026-07-28"
-_ENVELOPE = {
+ENVELOPE = {
     "io.modelcontextprotocol/protocolVersion": _REVISION,
     "io.modelcontextprotocol/clientInfo": {"name": "heyaira", "version": __version__},
     "io.modelcontextprotocol/clientCapabilities": {},
@@ -53,7 +53,7 @@ class Client:
 
     def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         """A tool's result. Its error is raised."""
-        params = {"name": tool, "arguments": arguments, "_meta": _ENVELOPE}
+        params = {"name": tool, "arguments": arguments, "_meta": ENVELOPE}
         reply = self.post(
             "/mcp",
             {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},

@@ -17,9 +17,6 @@ from heyaira.store import sync
 
 
 async def upload_records(request: Request) -> Response:
-    if not request.user.is_authenticated:
-        refusal = {"error": "forbidden", "message": "A valid Bearer token is required."}
-        return JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
     caller = caller_of(request)
     records, mark = _parse(await request.body())
     caller.require("write" if records else "read")

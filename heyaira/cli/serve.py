@@ -21,7 +21,7 @@ from heyaira.store import migrations
 from heyaira.store.embedded import EmbeddedDatabase
 
 # FastMCP reads these when it is imported: no .env file, update check or per-process bus.
-_FASTMCP = {
+FASTMCP_SETTINGS = {
     "FASTMCP_ENV_FILE": os.devnull,
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "FASTMCP_ENABLE_SUBSCRIPTIONS_LISTEN": "false",
@@ -54,7 +54,7 @@ def serve(host: str, port: int, workers: int) -> None:
         bound = ipaddress.ip_address(address)
         shown = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         # Workers are processes of their own, and take their settings from the environment.
-        os.environ.update(_FASTMCP, HEYAIRA_DATABASE_URL=url)
+        os.environ.update(FASTMCP_SETTINGS, HEYAIRA_DATABASE_URL=url)
         if not os.environ.get("HEYAIRA_PUBLIC_URL"):
             os.environ["HEYAIRA_PUBLIC_URL"] = f"http://{shown}:{port}"
         if not os.environ.get("HEYAIRA_SECRET"):

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
+from heyaira.continuity.limits import DEFAULT_BUDGET, MAX_BUDGET, RESULT_BYTES
 from heyaira.continuity.text import compact_json
 from heyaira.continuity.tokens import estimate_tokens
 
@@ -15,6 +16,7 @@ CATEGORIES = ("goals", "constraints", "decisions", "blockers", "next_steps")
 _BYTES_PER_TOKEN = RESULT_BYTES / DEFAULT_BUDGET
 # Below this a cut text says too little to be worth its place.
 _SHORTEST_CUT = 22
+_SMALLEST_CARD = 6
 # What naming one more record adds to a cursor.
 _CURSOR_TOKENS = 3
 # Each round is (times a card's allowance, whether groups keep to their shares): every group gets
@@ -40,6 +42,37 @@ class Card:
     group: str = ""  # the cards of a group share one part of the budget
     key: int | None = None  # set for a record that the cursor must not repeat
 
+    def price(self, allowance: int) -> int:
+        return self._fixed_cost + sum(min(need, allowance) for need in self._needs.values())
+
+    def allowance_for(self, price: int) -> int:
+        """The largest allowance that costs no more than `price`."""
+        left, needs = price - self._fixed_cost, sorted(self._needs.values())
+        for done, need in enumerate(needs):
+            if need * (len(needs) - done) > left:
+                return left // (len(needs) - done)
+            left -= need
+        return max(needs, default=0)
+
+    def cut_to(self, allowance: int) -> dict[str, Any]:
+        return self.fields | {
+            name: cut(self.fields[name], allowance, self.whole_in)
+            for name, need in self._needs.items()
+            if need > allowance
+        }
+
+    @cached_property
+    def _needs(self) -> dict[str, int]:
+        """What each text adds when it is whole."""
+        return {
+            name: _whole_cost(text) for name in self.cuttable if (text := self.fields.get(name))
+        }
+
+    @cached_property
+    def _fixed_cost(self) -> int:
+        placing = 1 + (_CURSOR_TOKENS if self.key is not None else 0)
+        return placing + cost(self.fields | dict.fromkeys(self._needs, ""))
+
 
 def cost(value: Any) -> int:
     """A conservative count of the tokens that a value takes as JSON."""
@@ -53,13 +86,13 @@ def fitting_length(text: str, tokens: int) -> int:
     """How many characters from the start of `text` fit in `tokens`."""
     length = min(len(text), int(max(tokens, 0) * _BYTES_PER_TOKEN))
     while length and (needed := cost(text[:length])) > tokens:
-        length = min(length - 1, length * tokens * 97 // (needed * 100))
+        length = min(length - 1, length * tokens * 95 // (needed * 100))
     return length
 
 
 def cut(text: str, tokens: int, whole_in: str) -> str:
     """`text` if it fits in `tokens`; else its start, and where to find the rest."""
-    if len(text) * 4 < tokens or fitting_length(text, tokens) == len(text):
+    if len(text) * 4 < tokens or (len(text) < tokens * _BYTES_PER_TOKEN and cost(text) <= tokens):
         return text
     mark = cut_mark(whole_in)
     return text[: fitting_length(text, tokens - cost(mark))].rstrip() + mark
@@ -106,11 +139,11 @@ def fill(
     """
     room = budget - with_recovery_keys(frame, (), totals, cursor_after(()))["selected_tokens"]
     while True:
-        chosen = _choose(cards, room, shares or {})
-        shown = [card for card in cards if card in chosen]
+        allowances = _choose(cards, room, shares or {})
+        shown = [card for card in cards if card in allowances]
         covered = [name for card in shown for name in card.covers]
         result = with_recovery_keys(
-            _assemble(frame, shown, chosen), covered, totals, cursor_after(shown)
+            _assemble(frame, shown, allowances), covered, totals, cursor_after(shown)
         )
         excess = result["selected_tokens"] - budget
         if excess <= 0 or not shown:
@@ -118,63 +151,42 @@ def fill(
         room -= max(excess, 8)
 
 
-def _choose(
-    cards: Sequence[Card], room: int, shares: Mapping[str, float]
-) -> dict[Card, dict[str, Any]]:
-    chosen: dict[Card, dict[str, Any]] = {}
-    costs: Counter[Card] = Counter()
+def _choose(cards: Sequence[Card], room: int, shares: Mapping[str, float]) -> dict[Card, int]:
+    """The cards to show, each with the tokens that any one of its texts may take."""
+    allowances: dict[Card, int] = {}
     spent: Counter[str] = Counter()
     limits = {group: int(share * room) for group, share in shares.items()}
     for stretch, keep_shares in _ROUNDS:
         full: set[str] = set()
-        for card in cards:
-            if card in chosen:
-                if stretch == 1 or chosen[card] == card.fields:
-                    continue
-            elif stretch > 1 or card.group in full or (card.parent and card.parent not in chosen):
+        for card in cards if stretch == 1 else list(allowances):
+            group, is_new = card.group, card not in allowances
+            if room < _SMALLEST_CARD or is_new != (stretch == 1) or group in full:
+                continue
+            if card.parent and card.parent not in allowances:
                 continue
             available = room
-            if (
-                keep_shares
-                and card.group in limits
-                and (spent[card.group] or not shares[card.group])
-            ):
-                available = min(room, limits[card.group] - spent[card.group])
-            # Only the first of a group is squeezed below its allowance to get in.
-            squeeze = card in chosen or not spent[card.group] or not card.group
-            fields, price = _fit(card, card.allowance * stretch, available + costs[card], squeeze)
-            if fields is None and card not in chosen and card.group:
-                full.add(card.group)
-            elif fields is not None and price > costs[card]:
-                room -= price - costs[card]
-                spent[card.group] += price - costs[card]
-                chosen[card], costs[card] = fields, price
-    return chosen
-
-
-def _fit(card: Card, allowance: int, room: int, squeeze: bool) -> tuple[dict[str, Any] | None, int]:
-    """The card's fields with each text cut to `allowance`, or shorter, and what they cost."""
-    overhead = 1 + (_CURSOR_TOKENS if card.key is not None else 0)
-    if card.parent and card.section:
-        overhead += 1
-    texts = [name for name in card.cuttable if card.fields.get(name)]
-    allowance = min(allowance, room)
-    while room > overhead:
-        fields = card.fields | {n: cut(card.fields[n], allowance, card.whole_in) for n in texts}
-        price = cost(fields) + overhead
-        if price <= room:
-            return fields, price
-        if not (squeeze and texts) or allowance <= _SHORTEST_CUT:
-            break
-        allowance = max(_SHORTEST_CUT, allowance - max(4, (price - room) // len(texts) + 1))
-    return None, 0
+            if keep_shares and group in limits and (spent[group] or not shares[group]):
+                available = min(room, limits[group] - spent[group])
+            wanted = card.allowance * stretch
+            if is_new:
+                # Only the first of a group is squeezed below its allowance to get in.
+                paid, least = 0, wanted if group and spent[group] else min(wanted, _SHORTEST_CUT)
+            else:
+                paid, least = card.price(allowances[card]), allowances[card]
+            if available >= _SMALLEST_CARD and card.price(least) - paid <= available:
+                allowances[card] = max(least, min(wanted, card.allowance_for(available + paid)))
+                room -= card.price(allowances[card]) - paid
+                spent[group] += card.price(allowances[card]) - paid
+            elif is_new and group:
+                full.add(group)
+    return allowances
 
 
 def _assemble(
-    frame: dict[str, Any], shown: Sequence[Card], chosen: Mapping[Card, dict[str, Any]]
+    frame: dict[str, Any], shown: Sequence[Card], allowances: Mapping[Card, int]
 ) -> dict[str, Any]:
     result = dict(frame)
-    placed = {card: dict(chosen[card]) for card in shown}
+    placed = {card: card.cut_to(allowances[card]) for card in shown}
     for card, fields in placed.items():
         holder = placed[card.parent] if card.parent else result
         if card.section is None:
@@ -183,3 +195,8 @@ def _assemble(
         else:
             holder[card.section] = [*holder.get(card.section, ()), fields]
     return result
+
+
+def _whole_cost(text: str) -> int:
+    """A text that no budget could hold need not be measured to its end."""
+    return cost(text[: int(MAX_BUDGET * _BYTES_PER_TOKEN) + 1])

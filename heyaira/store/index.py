@@ -45,6 +45,8 @@ SUPERSEDED = {
 # A record's key in the index is its number within a block for its kind. An entry's is its number.
 _KINDS = (ENTRY, TASK, RECEIPT, CHECKPOINT, MESSAGE)
 _BLOCK = 10**9
+# Enough for 5,000 ordinary paths. Megabytes of them would hold the project's lock for seconds.
+_PATH_CHARACTERS = 400_000
 
 
 INDEX_DOCUMENTS = """
@@ -105,7 +107,8 @@ def receipt_document(receipt: Row) -> Document:
         *("completed_work", "next_step", "blockers", "test_summary"),
         *("session_ref", "branch", "start_commit", "result_commit"),
     )
-    text = "\n".join([body, f"{TASK}-{receipt['task']}", *receipt["changed_paths"]])
+    paths = "\n".join(receipt["changed_paths"])[:_PATH_CHARACTERS]
+    text = f"{body}\n{TASK}-{receipt['task']}\n{paths}"
     return _document(RECEIPT, receipt, Shelf.RECEIPTS, receipt["task"], weights("", text))
 
 

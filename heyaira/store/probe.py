@@ -17,8 +17,12 @@ from heyaira.store.shelves import IN_REPOSITORY, Scope, repository_tag
 # How the task in hand is chosen, in order. `_open_tasks` gives each task its first rule.
 _RULES = ("task_id", "session", "branch", "latest_in_progress", "latest_open")
 _SUBJECT_CHARACTERS = 1500
-_SUBJECT_TERMS = 48
+_SUBJECT_TERMS = 40
+_TERMS_RANKED = 10
+_EFFORT = search.Effort(postings=700, rescored=30)
 _RELATED = 12
+# In tokens, which bounds how many a budget can hold.
+_SMALLEST_ENTRY = 60
 # A score below this part of the best one is a chance word in common.
 _RELATED_SCORE = 0.3
 
@@ -41,7 +45,7 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
         raise ids.not_found(ids.TASK, question.task)
     stock = await shelves.take_stock(db, caller, repository)
     related = await _related(db, caller, hand, repository, stock) if hand else []
-    entries = await _entries(db, caller, hand, related, repository, question.budget)
+    entries = await _entries(db, caller, hand, related, repository, stock, question.budget)
     receipt = None
     if hand and hand["receipt"]:
         receipt = await receipts.fetch(db, caller.project_id, hand["receipt"])
@@ -151,7 +155,8 @@ async def _related(
     scope = Scope((Shelf.CONSTRAINTS, Shelf.DECISIONS), repository=repository)
     matches = await search.count_matches(db, caller, scope, terms)
     factors = {term: 1 + subject[term] * rare // 100 for term, rare in matches.rarities.items()}
-    hits = await search.best(db, caller, scope, matches, search.strongest(factors, 80), _RELATED)
+    strongest = dict(Counter(factors).most_common(_TERMS_RANKED))
+    hits = await search.best(db, caller, scope, matches, strongest, _RELATED, _EFFORT)
     return [key for score, key in hits if score >= hits[0][0] * _RELATED_SCORE]
 
 
@@ -161,9 +166,14 @@ async def _entries(
     task: Row | None,
     related: list[int],
     repository: str | None,
+    stock: shelves.Stock,
     budget: int,
 ) -> list[Row]:
     """Current entries: those linked to the task or related to it, by turns, then the newest."""
+    limit = budget // _SMALLEST_ENTRY
+    wanted = [Shelf.CONSTRAINTS, Shelf.DECISIONS]
+    if sum(stock.sizes[shelf] for shelf in wanted) < limit:
+        wanted.append(Shelf.NOTES)
     return await db.rows(
         f"""
         WITH wanted (record, place) AS (
@@ -190,9 +200,9 @@ async def _entries(
         """,
         project=caller.project_id,
         related=array(related),
-        shelves=array(map(int, (Shelf.CONSTRAINTS, Shelf.DECISIONS, Shelf.NOTES))),
+        shelves=array(map(int, wanted)),
         task=task and task["number"],
         repository=repository,
-        limit=budget // 60,
+        limit=limit,
         length=briefing.longest_text(budget),
     )

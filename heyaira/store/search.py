@@ -25,10 +25,12 @@ from heyaira.store.shelves import IN_REPOSITORY, SHELVES, Scope, Snapshot
 
 _TERMS_LOOKED_UP = 300
 _TERMS_RANKED = 40
-# How many postings a first page reads, and the least that it reads for any one term.
-_POSTINGS_READ = 2500
-_LEAST_DEPTH = 120
-_RESCORED = 60
+# Up to this many matching postings, all are scored.
+_FEW_POSTINGS = 2500
+# For documents that are written while a search runs, and so are left out of it.
+_SPARE = 8
+# How many messages are ranked again with their neighbours.
+_MESSAGES_RERANKED = 60
 _BEST = 2**62
 
 _TERMS: LiteralString = """
@@ -41,6 +43,18 @@ _SCORE: LiteralString = """
     (SELECT sum(factor * (whole -> term)::int)
      FROM (SELECT weights || '{}' AS whole OFFSET 0) fetched, terms)
 """
+
+
+class Effort(NamedTuple):
+    """How many postings `best` reads, and how many of their documents it scores in full."""
+
+    postings: int
+    rescored: int
+
+
+# The heaviest postings of a single term are its best documents.
+_FOR_ONE_TERM = Effort(0, 0)
+_FOR_MANY_TERMS = Effort(1600, 120)
 
 
 class Matches(NamedTuple):
@@ -100,14 +114,15 @@ async def rank(
         )
     else:
         matches = await count_matches(db, caller, scope, query_terms(query or ""))
-        terms = strongest(matches.rarities, budget // 5)
+        terms = _strongest(matches.rarities, budget // 5)
         ranking = Ranking(checksum or 0, Snapshot.of(caller), terms, [], [])
         in_messages = any(shelf == Shelf.MESSAGES for shelf, _ in matches.counts)
-        wanted = max(limit + 1, _RESCORED if in_messages else 0)
-        if scope.task is not None or _postings(matches, terms).total() <= _POSTINGS_READ:
+        wanted = max(limit + 1, _MESSAGES_RERANKED if in_messages else 0)
+        if scope.task is not None or _postings(matches, terms).total() <= _FEW_POSTINGS:
             hits = await _exact(db, caller, scope, ranking, _BEST, 0, wanted)
         else:
-            hits = await best(db, caller, scope, matches, terms, wanted)
+            effort = _FOR_MANY_TERMS if len(terms) > 1 else _FOR_ONE_TERM
+            hits = await best(db, caller, scope, matches, terms, wanted, effort)
             ranking.in_exact_order = False
         if any(record_of(key)[0] == MESSAGE for _, key in hits):
             hits = await _in_conversation(db, caller, hits, terms)
@@ -130,10 +145,11 @@ async def count_matches(
         )
         SELECT shelf, size, ARRAY(
             SELECT coalesce(
-                -- Below thirty samples an estimate is too rough, and a count is cheap.
+                -- A rough estimate will do only where any such count means "rare".
                 (SELECT documents FROM term_estimates
                  WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
-                   AND term = wanted COLLATE "C" AND documents >= 480),
+                   AND term = wanted COLLATE "C"
+                   AND documents >= CASE WHEN size > 5000 THEN 64 ELSE 480 END),
                 (SELECT count(*) FROM (
                     SELECT FROM postings
                     WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
@@ -158,7 +174,7 @@ async def count_matches(
     return Matches(counts, {term: rarity(count, total) for term, count in matching.items()})
 
 
-def strongest(factors: Mapping[str, int], tokens: int) -> dict[str, int]:
+def _strongest(factors: Mapping[str, int], tokens: int) -> dict[str, int]:
     """The terms that count for most, as many as fit in `tokens` of a cursor, and at least one."""
     kept = sorted(factors.items(), key=lambda pair: -pair[1])[:_TERMS_RANKED]
     while len(kept) > 1 and cost("~".join(f"{term}~{factor}" for term, factor in kept)) > tokens:
@@ -173,16 +189,11 @@ async def best(
     matches: Matches,
     terms: Mapping[str, int],
     limit: int,
+    effort: Effort,
 ) -> list[tuple[int, int]]:
     """The top scores and their keys, found from the heaviest postings of each term."""
-    lists = _postings(matches, terms).most_common()[::-1]
-    if not lists:
+    if not terms:
         return []
-    depths, left = [], _POSTINGS_READ if len(terms) > 1 else 0
-    for done, ((shelf, term), count) in enumerate(lists):
-        depth = max(_LEAST_DEPTH, left // (len(lists) - done))
-        depths.append({"shelf": shelf, "term": term, "factor": terms[term], "depth": depth})
-        left -= min(count, depth)
     rows = await db.rows(
         f"""
         WITH {SHELVES}, {_TERMS}, promising AS (
@@ -195,7 +206,7 @@ async def best(
                   AND term = l.term COLLATE "C"
                 ORDER BY weight DESC, record DESC LIMIT depth
             ) heaviest
-            GROUP BY record ORDER BY so_far DESC, record DESC
+            GROUP BY record ORDER BY so_far DESC, record DESC LIMIT %(considered)s
         )
         SELECT record, {_SCORE} AS score FROM (
             SELECT p.record, weights FROM promising p, LATERAL (
@@ -210,8 +221,9 @@ async def best(
         """,
         **scope.parameters(caller, Snapshot.of(caller)),
         terms=compact_json(terms),
-        lists=compact_json(depths),
-        rescored=max(_RESCORED, limit) if len(terms) > 1 else limit,
+        lists=compact_json(_depths(matches, terms, limit, effort.postings)),
+        rescored=max(effort.rescored, limit),
+        considered=None if scope.repository else max(effort.rescored, limit) + _SPARE,
         limit=limit,
     )
     return _hits(rows)
@@ -303,6 +315,27 @@ async def _in_conversation(
     weights = {int(key): own or {} for key, own in (found["weights"] or {}).items()}
     scored = [(score, key) for key, score in scores_in_context(weights, terms).items()]
     return sorted(others + scored, reverse=True)
+
+
+def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -> list[Row]:
+    """How far to read each term's postings on each shelf: furthest for terms that count most."""
+    postings = _postings(matches, terms)
+    matching: Counter[str] = Counter()
+    for (_, term), count in postings.items():
+        matching[term] += count
+    claims = {term: factor**2 for term, factor in terms.items()}
+    unserved, parts = sum(claims.values()), {}
+    # What a rare term cannot use goes to the others.
+    for term in sorted(terms, key=lambda term: matching[term] / claims[term]):
+        read = min(2 * matching[term], left * claims[term] // unserved)  # counts may be estimates
+        parts[term] = read / matching[term]
+        left, unserved = left - min(read, matching[term]), unserved - claims[term]
+    # Enough to fill the page even if one term on one shelf is all there is.
+    least = limit + _SPARE if len(terms) == 1 else max(_SPARE, 2 * limit // len(terms))
+    return [
+        {"shelf": shelf, "term": term, "factor": terms[term], "depth": least + int(n * parts[term])}
+        for (shelf, term), n in postings.items()
+    ]
 
 
 def _postings(matches: Matches, terms: Mapping[str, int]) -> Counter[tuple[int, str]]:
