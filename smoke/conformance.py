@@ -18,8 +18,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import httpx2
+
+from smoke.consent import approve
 from smoke.programs import CACHE, path_with_node, program
-from smoke.servers import Server, throwaway_server
+from smoke.servers import Server, free_port, throwaway_server
 
 REPORTS = CACHE / "conformance"
 SCENARIOS = {
@@ -92,15 +95,39 @@ def run_scenario(url: str, revision: str, scenario: str) -> Path:
     return report
 
 
-def passes(report: Path) -> bool:
-    """Print a report's outcome. One in which no check passed has failed."""
+def run_authorization(server: Server) -> Path:
+    """Both authorization scenarios. The suite prints a URL, and waits for a person to open it."""
+    server.command("project", "create", "conformance", "--owner", "owner")
+    key = server.command("key", "create", "owner")
+    port, report = free_port(), REPORTS / "authorization"
+    client = {
+        "redirect_uris": [f"http://127.0.0.1:{port}/callback"],
+        "token_endpoint_auth_method": "none",
+    }
+    with httpx2.Client(trust_env=False) as browser:
+        registered = browser.post(f"{server.origin}/register", json=client).raise_for_status()
+        options = [f"--url={server.origin}", f"--resource={server.url}", f"--port={port}"]
+        options.append(f"--client-id={registered.json()['client_id']}")
+        with start_suite(report, "authorization", *options) as suite:
+            try:
+                for line in suite.stdout or ():
+                    if line.startswith(f"{server.origin}/authorize?"):
+                        browser.get(approve(line.strip(), key, "conformance"))
+            finally:
+                suite.terminate()
+    return report
+
+
+def passes(report: Path, *required: str) -> bool:
+    """Print a report's outcome. Some check must have passed, and a `required` one not skipped."""
     checks: list[Check] = [
         check for path in report.rglob("checks.json") for check in json.loads(path.read_text())
     ]
     applicable = [check for check in checks if check["id"] not in NEED_FIXTURE_TOOLS]
     counts = Counter(check["status"].lower() for check in applicable)
     counts["need fixture tools"] = len(checks) - len(applicable)
-    passed = counts["success"] > 0 and counts["failure"] == 0
+    succeeded = {check["id"] for check in applicable if check["status"] == "SUCCESS"}
+    passed = bool(succeeded) and succeeded >= set(required) and not counts["failure"]
     summary = ", ".join(f"{count} {status}" for status, count in (+counts).items())
     print("ok" if passed else "FAILED", f"{report.name}: {summary or 'no checks ran'}")
     for check in applicable:
@@ -117,6 +144,7 @@ def main() -> None:
             for revision, scenarios in SCENARIOS.items()
             for scenario in scenarios
         ]
+        outcomes.append(passes(run_authorization(server), "authorization-code-grant"))
     print(f"Reports are in {REPORTS}.")
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     sys.exit(not all(outcomes))

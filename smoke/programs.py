@@ -45,6 +45,8 @@ def _installed(package: str, install: Callable[[str, Path], None]) -> Path:
     """Each version has its own folder, so that a changed pin takes effect."""
     folder = CACHE / "programs" / package.rpartition("/")[2].replace(">=", "@")
     finished = folder / ".installed"
+    if finished.exists():
+        return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with Path(f"{folder}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

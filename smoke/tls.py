@@ -1,9 +1,12 @@
 """The shipped Caddyfile, a real Caddy and two replicas, all on loopback: `python -m smoke.tls`."""
 
+import base64
+import hashlib
 import json
 import os
 import secrets
 import signal
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -11,24 +14,34 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
-from heyaira.client import fetch
+import httpx2
+
+from heyaira.client import Client, fetch
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store.embedded import EmbeddedDatabase
+from smoke.consent import approve
 from smoke.multi_client_smoke import TOOLS, expect
 from smoke.programs import ROOT, program
 from smoke.servers import Server, free_port
 
+# Loopback addresses that play a proxy such as Cloudflare, and two clients.
+PROXY, CLIENT, OTHER_CLIENT = "127.0.0.10", "127.0.0.11", "127.0.0.12"
+CALLBACK = "http://127.0.0.1/callback"
+OAUTH_CLIENT = {"redirect_uris": [CALLBACK], "token_endpoint_auth_method": "none"}
+
 
 @contextmanager
-def caddy(folder: Path, origin: str, replicas: list[Server]) -> Iterator[Path]:
-    """Caddy signs `localhost` with a CA of its own, which only this suite trusts. Gives its log."""
+def caddy(folder: Path, origin: str, replicas: list[Server]) -> Iterator[None]:
+    """Caddy signs `localhost` with a CA of its own, which only this suite trusts."""
     variables = {
         "HOME": str(folder),
         "XDG_DATA_HOME": str(folder),
         "HEYAIRA_PUBLIC_URL": origin,
         # Loopback by a name that the servers refuse as a Host, as they do their containers' names.
         "UPSTREAMS": " ".join(f"[::ffff:127.0.0.1]:{replica.port}" for replica in replicas),
+        "TRUSTED_PROXIES": PROXY,
         "CADDY_OPTIONS": "default_bind 127.0.0.1\nauto_https disable_redirects",
     }
     authority = folder / "caddy/pki/authorities/local/root.crt"
@@ -42,7 +55,7 @@ def caddy(folder: Path, origin: str, replicas: list[Server]) -> Iterator[Path]:
                 alive = process.poll() is None and time.monotonic() < deadline
                 expect(alive, f"Caddy did not start serving:\n{log.read_text()[-2000:]}")
                 time.sleep(0.1)
-            yield log
+            yield
         finally:
             process.terminate()
 
@@ -71,6 +84,49 @@ def smoke_check(origin: str, token: str, replicas: list[Server]) -> list[int]:
     return [tool_calls(replica) - count for replica, count in zip(replicas, before, strict=True)]
 
 
+def may_register(origin: str, source: str, claims_to_be: str | None = None) -> bool:
+    """Whether the limit of one registration an address lets this request through."""
+    # Cloudflare passes on whatever a client wrote in X-Forwarded-For.
+    headers = {"X-Forwarded-For": OTHER_CLIENT, "CF-Connecting-IP": claims_to_be or source}
+    transport = httpx2.HTTPTransport(verify=ssl.create_default_context(), local_address=source)
+    with httpx2.Client(transport=transport, trust_env=False) as http:
+        reply = http.post(f"{origin}/register", json=OAUTH_CLIENT, headers=headers)
+    expect(reply.status_code in (201, 429), f"/register: {reply.status_code} {reply.text}")
+    return reply.status_code == 201
+
+
+def check_addresses(origin: str) -> None:
+    expect(may_register(origin, CLIENT), "the first registration was refused")
+    expect(not may_register(origin, CLIENT), "the limit does not hold across replicas")
+    expect(not may_register(origin, CLIENT, OTHER_CLIENT), "a client's own header was believed")
+    expect(not may_register(origin, PROXY, CLIENT), "the proxy's client was miscounted")
+    expect(may_register(origin, OTHER_CLIENT), "two clients count as one address")
+    print("ok addresses: limits count each client, directly or through a trusted proxy")
+
+
+def check_login(origin: str, server: Server) -> None:
+    """Caddy takes the replicas in turn, so each step lands on another than the one before."""
+    key = server.command("key", "create", "owner")
+    trust = ssl.create_default_context()
+    verifier = secrets.token_urlsafe(48)
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())
+    with httpx2.Client(verify=trust, trust_env=False) as http:
+        metadata = http.get(f"{origin}/.well-known/oauth-authorization-server").json()
+        expect(metadata["issuer"] == origin, f"the issuer is {metadata['issuer']}")
+        client_id = http.post(metadata["registration_endpoint"], json=OAUTH_CLIENT).json()[
+            "client_id"
+        ]
+        common = {"client_id": client_id, "redirect_uri": CALLBACK, "resource": f"{origin}/mcp"}
+        proof = {"code_challenge": challenge.decode().rstrip("="), "code_challenge_method": "S256"}
+        url = f"{metadata['authorization_endpoint']}?{urlencode(common | proof)}&response_type=code"
+        code = httpx2.URL(approve(url, key, "demo", verify=trust)).params["code"]
+        exchange = {"grant_type": "authorization_code", "code": code, "code_verifier": verifier}
+        tokens = http.post(metadata["token_endpoint"], data=common | exchange).raise_for_status()
+    probe = Client(origin, tokens.json()["access_token"]).call("context_probe")
+    expect(probe["project"] == "demo", f"the login reached {probe['project']}")
+    print("ok login: OAuth from metadata to a tool call, across both replicas")
+
+
 def check_replicas(origin: str, replicas: list[Server]) -> None:
     first, second = replicas
     token = first.command("token", "create", "demo", "owner")
@@ -96,14 +152,17 @@ def main() -> None:
                 "HEYAIRA_DATABASE_URL": database,
                 "HEYAIRA_SECRET": secrets.token_hex(32),
                 "HEYAIRA_PUBLIC_URL": origin,
+                "HEYAIRA_REGISTRATIONS_PER_HOUR": "1",
                 "FORWARDED_ALLOW_IPS": "*",  # as in compose.yaml
             }
             with (
-                Server(folder / "first", port=None, **shared) as first,
-                Server(folder / "second", port=None, **shared) as second,
+                Server(folder / "first", port=free_port(), **shared) as first,
+                Server(folder / "second", port=free_port(), **shared) as second,
                 caddy(folder, origin, [first, second]),
             ):
                 first.command("project", "create", "demo", "--owner", "owner")
+                check_login(origin, first)
+                check_addresses(origin)
                 check_replicas(origin, [first, second])
 
 
