@@ -162,11 +162,51 @@ BEGIN
 END
 $$;
 
-CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON entries
+-- Whether `after` is `before` with nothing changed but texts, or lists of them, into '[erased]'.
+CREATE FUNCTION is_erasure(before jsonb, after jsonb) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF jsonb_typeof(before) = 'object' AND jsonb_typeof(after) = 'object' THEN
+        RETURN NOT EXISTS (
+            SELECT FROM jsonb_object_keys(before || after) key
+            WHERE is_erasure(before -> key, after -> key) IS NOT TRUE
+        );
+    END IF;
+    RETURN after = before OR (jsonb_typeof(before), after) IN (
+        ('string', '"[erased]"'::jsonb), ('array', '["[erased]"]'::jsonb)
+    );
+END
+$$;
+
+-- The one exception: `heyaira db erase` may blank the columns that the trigger names.
+CREATE FUNCTION allow_only_erasure() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    before jsonb := to_jsonb(OLD);
+    after jsonb := to_jsonb(NEW);
+BEGIN
+    IF TG_TABLE_NAME = 'entries' THEN
+        before := before || '{"type": "note", "title": "[erased]"}';
+    END IF;
+    IF current_setting('heyaira.erasing', true) = 'on'
+       AND before - TG_ARGV = after - TG_ARGV AND is_erasure(before, after) THEN
+        RETURN NEW;
+    END IF;
+    RAISE EXCEPTION 'UPDATE on % is refused: these records are append-only', TG_TABLE_NAME
+        USING ERRCODE = 'integrity_constraint_violation';
+END
+$$;
+
+CREATE TRIGGER append_only BEFORE DELETE OR TRUNCATE ON entries
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
-CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON events
+CREATE TRIGGER append_only BEFORE DELETE OR TRUNCATE ON events
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE DELETE OR TRUNCATE ON receipts
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER written_once BEFORE UPDATE ON entries
+    FOR EACH ROW EXECUTE FUNCTION allow_only_erasure('body', 'rationale', 'source');
+CREATE TRIGGER written_once BEFORE UPDATE ON events
+    FOR EACH ROW EXECUTE FUNCTION allow_only_erasure('changes', 'result');
 CREATE TRIGGER finished_once BEFORE UPDATE ON receipts
-    FOR EACH ROW WHEN (OLD.finished_at IS NOT NULL) EXECUTE FUNCTION refuse_change();
+    FOR EACH ROW WHEN (OLD.finished_at IS NOT NULL) EXECUTE FUNCTION allow_only_erasure(
+        'harness', 'session_ref', 'thread_id', 'model', 'branch', 'changed_paths', 'test_summary',
+        'completed_work', 'next_step', 'blockers');
