@@ -6,7 +6,7 @@ from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import GitState
-from heyaira.continuity.remotes import parse_remote
+from heyaira.continuity.remotes import Remote, parse_remote
 
 TIME_LIMIT_SECONDS = 5
 KEPT_DIRTY_PATHS = 50
@@ -17,26 +17,27 @@ _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_D
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
-def git(folder: Path, *args: str) -> str | None:
+def git(folder: Path, *args: str, feed: str = "", seconds: float | None = None) -> str | None:
     """Git's output without its last newline, or None if Git fails or is not installed.
 
     Running out of time is an error, so that it is never mistaken for Git's "no".
     """
+    seconds = seconds or TIME_LIMIT_SECONDS
     environment = {k: v for k, v in os.environ.items() if k not in _OTHER_REPOSITORY}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
     try:
         done = subprocess.run(
             ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *args],
-            stdin=subprocess.DEVNULL,
+            input=feed.encode(),
             capture_output=True,
             env=environment,
-            timeout=TIME_LIMIT_SECONDS,
+            timeout=seconds,
         )
     except FileNotFoundError:
         return None
     except subprocess.TimeoutExpired:
         raise HeyAiraError(
-            "unavailable", f"`git {args[0]}` took over {TIME_LIMIT_SECONDS} seconds in {folder}."
+            "unavailable", f"`git {args[0]}` took over {seconds} seconds in {folder}."
         ) from None
     return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
 
@@ -67,9 +68,10 @@ def _read_state(folder: Path) -> GitState | None:
         elif fields := _FIELDS_BEFORE_PATH.get(entry[:1]):
             paths[entry.split(" ", fields)[-1]] = None
     commit = None if headers["branch.oid"] == "(initial)" else headers["branch.oid"]
+    remote = hosted_remote(folder)
     return {
         "work_tree": work_tree,
-        "repository": _repository(folder),
+        "repository": remote.key if remote else None,
         "branch": None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         "commit": commit,
         "pushed": commit is not None and _is_pushed(folder, commit),
@@ -83,14 +85,33 @@ def _is_pushed(folder: Path, commit: str) -> bool:
     return git(folder, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--") == ""
 
 
-def _repository(folder: Path) -> str | None:
-    """The hosted remote: `origin` if it is one, else the first that is."""
+def hosted_remote(folder: Path) -> Remote | None:
+    """`origin` if it is on a host, else the first remote that is."""
     lines = (git(folder, "remote", "--verbose") or "").splitlines()
     for line in sorted(lines, key=lambda line: not line.startswith("origin\t")):
         url, fetches, _ = line.partition("\t")[2].rpartition(" (fetch)")
         if fetches:
             try:
-                return parse_remote(url).key
+                return parse_remote(url)
             except HeyAiraError:
                 continue
     return None
+
+
+def work_trees(folder: Path) -> list[Path]:
+    """The repository's work trees that exist on disk."""
+    fields = (git(folder, "worktree", "list", "--porcelain") or "").split("\n")
+    paths = [Path(f.removeprefix("worktree ")) for f in fields if f.startswith("worktree ")]
+    return [path.resolve() for path in paths if (path / ".git").exists()]
+
+
+def is_tracked(folder: Path, path: Path) -> bool:
+    return bool(git(folder, "--literal-pathspecs", "ls-files", "--", str(path)))
+
+
+def could_be_committed(path: Path) -> bool:
+    """Whether the file, or what it links to, lies in a work tree that does not ignore it."""
+    path = path.resolve()
+    folder = next(parent for parent in path.parents if parent.is_dir())
+    in_work_tree = git(folder, "rev-parse", "--is-inside-work-tree") == "true"
+    return in_work_tree and git(folder, "check-ignore", "--quiet", "--", str(path)) is None

@@ -1,17 +1,24 @@
 """The server that a repository is connected to, saved privately beside its journal."""
 
 import json
-from typing import TYPE_CHECKING, TypedDict
+import time
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.home import write_private
+from heyaira.journal.database import locked
 from heyaira.journal.place import Journal
 
 if TYPE_CHECKING:
     from heyaira.client import Client
+    from heyaira.journal.oauth import Grant
 
 _FILE = "connection.json"
+# An access token with less time left than this is replaced before it is used.
+_SPARE_SECONDS = 300
+_LOCK_PATIENCE_SECONDS = 30
 
 
 class Connection(TypedDict):
@@ -23,6 +30,7 @@ class Connection(TypedDict):
     capture: bool
     share_checkpoints: bool
     since: str  # what was said before this is history, which only a typed sync sends
+    grant: NotRequired["Grant"]  # renews `token`, if that came from signing in
 
 
 def destination(url: str, project_id: str, subject: str) -> str:
@@ -51,7 +59,12 @@ def load_connection(journal: Journal) -> Connection | None:
 
 
 def save_connection(
-    journal: Journal, client: "Client", *, capture: bool = True, share_checkpoints: bool = False
+    journal: Journal,
+    client: "Client",
+    *,
+    capture: bool = True,
+    share_checkpoints: bool = False,
+    grant: "Grant | None" = None,
 ) -> Connection:
     """Ask the server who the client's token is, and connect the repository there."""
     from heyaira.journal.batches import send_batch
@@ -67,26 +80,60 @@ def save_connection(
         share_checkpoints=share_checkpoints,
         since=timestamp(),
     )
-    before = load_connection(journal)
-    if before and before["capture"] and destination_of(before) == destination_of(connection):
-        connection["since"] = before["since"]
-    write_connection(journal, connection)
+    if grant:
+        connection["grant"] = grant
+    with _alone(journal):
+        before = load_connection(journal)
+        if before and before["capture"] and destination_of(before) == destination_of(connection):
+            connection["since"] = before["since"]
+        if before and grant and has_grant(before, grant):
+            # A hook may have renewed it meanwhile, and a replaced refresh token must not return.
+            connection["token"], connection["grant"] = before["token"], before["grant"]
+        write_connection(journal, connection)
     return connection
 
 
 def write_connection(journal: Journal, connection: Connection) -> None:
-    write_private(journal.make_folder() / _FILE, json.dumps(connection, indent=2))
+    folder = journal.make_folder()
+    # The data folder may lie in a work tree, as it does when the home folder is one.
+    (folder / ".gitignore").write_text("*\n")
+    write_private(folder / _FILE, json.dumps(connection, indent=2))
 
 
 def remove_connection(journal: Journal) -> None:
-    (journal.folder / _FILE).unlink(missing_ok=True)
+    if (journal.folder / _FILE).exists():
+        with _alone(journal):
+            (journal.folder / _FILE).unlink(missing_ok=True)
+
+
+def fresh_connection(
+    journal: Journal, timeout: float = 15, spare_seconds: float = _SPARE_SECONDS
+) -> Connection | None:
+    """The saved connection, with a token that lasts. Renewing one takes at most `timeout`."""
+
+    def grant_to_renew() -> "Grant | None":
+        grant = connection.get("grant") if connection else None
+        return grant if grant and grant["expires_at"] - time.time() < spare_seconds else None
+
+    connection = load_connection(journal)
+    if grant_to_renew():
+        from heyaira.journal.oauth import renew
+
+        deadline = time.monotonic() + timeout
+        with _alone(journal, timeout):
+            connection = load_connection(journal)  # whoever held the lock may have done the work
+            if connection and (grant := grant_to_renew()):
+                left = max(0.01, deadline - time.monotonic())
+                connection["token"], connection["grant"] = renew(connection["url"], grant, left)
+                write_connection(journal, connection)
+    return connection
 
 
 def saved_client(journal: Journal, timeout: float = 15) -> "Client | None":
     """The only client that a hook may use."""
     from heyaira.client import Client  # slow to import
 
-    connection = load_connection(journal)
+    connection = fresh_connection(journal, timeout)
     return Client(connection["url"], connection["token"], timeout) if connection else None
 
 
@@ -95,9 +142,36 @@ def typed_client(journal: Journal) -> "Client":
     from heyaira.client import client_from_environment
 
     if client := client_from_environment() or saved_client(journal):
+        require_encryption(client.url)
         return client
     raise HeyAiraError(
         "invalid_input",
         "This repository is not connected to a server. "
         "Run `heyaira connect`, or set both HEYAIRA_URL and HEYAIRA_TOKEN.",
     )
+
+
+def require_encryption(url: str) -> None:
+    """Refuse a URL on the way to which a credential could be read."""
+    from urllib.parse import urlsplit
+
+    from heyaira.client import LOOPBACK_HOSTS
+
+    parts = urlsplit(url)
+    if parts.scheme != "https" and parts.hostname not in LOOPBACK_HOSTS:
+        raise HeyAiraError(
+            "invalid_input",
+            f"{url} is plain HTTP, so a credential would cross the network unencrypted. "
+            "Use the server's https:// address, or a tunnel to 127.0.0.1.",
+        )
+
+
+def has_grant(connection: Connection, grant: "Grant") -> bool:
+    # Each sign-in registers a client of its own.
+    return "grant" in connection and connection["grant"]["client_id"] == grant["client_id"]
+
+
+def _alone(
+    journal: Journal, patience: float = _LOCK_PATIENCE_SECONDS
+) -> AbstractContextManager[None]:
+    return locked(journal.make_folder() / "connection.lock", patience)

@@ -1,0 +1,113 @@
+"""Reading and rewriting a harness's JSON or TOML file in the style in which it was saved."""
+
+import json
+import os
+import re
+import stat
+from collections.abc import MutableMapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.home import write_private
+
+Document = MutableMapping[str, Any]
+
+_BOM = "\ufeff"
+
+
+def read_text(path: Path) -> str | None:
+    """Exactly what the file holds, or None if there is none."""
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise unusable(path, "it is not UTF-8") from None
+    except OSError as error:
+        raise unusable(path, str(error.strerror)) from None
+
+
+def read(path: Path) -> Document:
+    return parse(path, read_text(path))
+
+
+def parse(path: Path, text: str | None) -> Document:
+    text = (text or "").removeprefix(_BOM)
+    try:
+        if path.suffix == ".toml":
+            import tomlkit  # slow to import
+
+            return tomlkit.parse(text.replace("\r\n", "\n"))
+        document = json.loads(text if text.strip() else "{}")
+    except Exception as error:  # tomlkit's errors share no base with json's
+        raise unusable(path, f"it is not valid {path.suffix[1:].upper()} ({error})") from None
+    if not isinstance(document, dict):
+        raise unusable(path, "it does not hold a JSON object")
+    return document
+
+
+def render(path: Path, document: Document, like: str | None) -> str:
+    """The document with the indentation and line ends of the text `like`.
+
+    A byte-order mark is left out, since Codex ignores a hooks.json that has one.
+    """
+    like = like or "\n"
+    if path.suffix == ".toml":
+        import tomlkit
+
+        text = tomlkit.dumps(document)
+    else:
+        indented = re.search(r'^([ \t]+)"', like, re.MULTILINE)
+        text = json.dumps(document, indent=indented[1] if indented else 2, ensure_ascii=False)
+        text = text.encode(errors="backslashreplace").decode()  # half of a surrogate pair
+        text += "\n" if like.endswith("\n") else ""
+    return text.replace("\n", "\r\n") if "\r\n" in like else text
+
+
+def value_at(document: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        document = document.get(key) if isinstance(document, MutableMapping) else None
+    return document
+
+
+def table_at(path: Path, document: Document, keys: Sequence[str]) -> Document:
+    """The table that the keys lead to, made if it is missing."""
+    for key in keys:
+        if key not in document:
+            document[key] = _new_table(path)
+        document = document[key]
+        if not isinstance(document, MutableMapping):
+            raise unusable(path, f'"{key}" does not hold named entries')
+    return document
+
+
+def write(path: Path, text: str | None) -> None:
+    """Replace or remove the file all at once. A link stays a link, and the mode stays."""
+    target = path.resolve()
+    if text is None:
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+    write_private(target, text)
+    target.chmod(mode)
+
+
+def require_writable(path: Path) -> None:
+    target = path.resolve()
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not all(os.access(each, os.W_OK) for each in (folder, target) if each.exists()):
+        raise unusable(path, "it or its folder is read-only")
+
+
+def unusable(path: Path, reason: str) -> HeyAiraError:
+    return HeyAiraError("invalid_input", f"Cannot use {path}: {reason}. Nothing was changed.")
+
+
+def _new_table(path: Path) -> Document:
+    if path.suffix != ".toml":
+        return {}
+    import tomlkit
+
+    return tomlkit.table(is_super_table=True)
