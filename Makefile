@@ -1,11 +1,12 @@
-# Each target builds the virtual environment that it needs. DATA is a folder of evaluation data.
+# Each target builds the virtual environment that it needs. docs/development.md describes them.
 PYTHON ?= python3
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 DEVELOPMENT := .venv/.development
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test check format smoke experiment
+.PHONY: run dev test check format docs smoke experiment browser logins conformance tls clients \
+	journal-kills chaos postgres-setups evaluate bench
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HeyAira needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
@@ -20,6 +21,12 @@ $(DEVELOPMENT): $(RUNTIME)
 run: $(RUNTIME)
 	@exec $(BIN)/heyaira serve $(ARGS)
 
+.env:
+	@umask 077 && $(PYTHON) -c 'import secrets; open("$@", "x").writelines(f"{name}={secrets.token_hex(32)}\n" for name in ("POSTGRES_PASSWORD", "HEYAIRA_SECRET"))'
+
+dev: .env
+	docker compose up --build --detach --wait
+
 test: $(DEVELOPMENT)
 	$(BIN)/pytest -n 2 $(ARGS)
 
@@ -33,8 +40,47 @@ format: $(DEVELOPMENT)
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format
 
+docs: $(RUNTIME)
+	$(BIN)/python -m heyaira.web.reference > docs/tools.md
+
 smoke: $(RUNTIME)
 	$(BIN)/python -m smoke.multi_client_smoke
 
 experiment: $(RUNTIME)
 	$(BIN)/python -m smoke.experiment $(ARGS)
+
+browser: $(DEVELOPMENT)
+	$(BIN)/python -m smoke.browser_login
+
+logins: $(RUNTIME)
+	$(BIN)/python -m smoke.client_logins
+
+conformance: $(RUNTIME)
+	$(BIN)/python -m smoke.conformance
+
+tls: $(RUNTIME)
+	$(BIN)/python -m smoke.compose
+	$(BIN)/python -m smoke.tls
+
+clients: $(RUNTIME)
+	$(BIN)/python -m smoke.real_clients $(DATA)
+
+journal-kills: $(RUNTIME)
+	$(BIN)/python -m smoke.journal_kills
+
+chaos: $(RUNTIME)
+	$(BIN)/python -m smoke.chaos $(ARGS)
+
+postgres-setups: $(DEVELOPMENT)
+	$(BIN)/python -m smoke.postgres_setups $(ARGS)
+
+NEEDED_DATA = "$(or $(DATA),$(error Name the evaluation data: make $@ DATA=folder))"
+
+evaluate: $(RUNTIME)
+	$(BIN)/python -m smoke.trackers $(NEEDED_DATA)
+	$(BIN)/python -m smoke.bench.search_quality $(NEEDED_DATA)
+	$(BIN)/python -m smoke.bench.token_counts $(NEEDED_DATA)
+	$(BIN)/python -m smoke.bench.checkpoint_quality $(NEEDED_DATA)/transcripts
+
+bench: $(RUNTIME)
+	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)

@@ -16,16 +16,23 @@ _NPM_PACKAGES = {
     "claude": "@anthropic-ai/claude-code@2.1.358",
     "codex": "@openai/codex@0.177.4",
     "conformance": "@modelcontextprotocol/conformance@0.2.0-alpha.12",
+    "js-tiktoken": "js-tiktoken@1",
+    "mcp-server-memory": "@modelcontextprotocol/server-memory@2026.8.31",
 }
 
 
 def program(name: str) -> Path:
     """Where the program is. One from npm must be run with `path_with_node()` as its PATH."""
     if name in _NPM_PACKAGES:
-        return _installed(_NPM_PACKAGES[name], _from_npm) / "node_modules" / ".bin" / name
+        return npm_folder(name) / "node_modules" / ".bin" / name
     if _usable_on_path(name):
         return Path(str(shutil.which(name)))
-    return _installed(_CONDA_PACKAGES[name], _from_conda_forge) / "bin" / name
+    return installed(_CONDA_PACKAGES[name], from_conda_forge) / "bin" / name
+
+
+def npm_folder(name: str) -> Path:
+    """A folder in which Node finds the package."""
+    return installed(_NPM_PACKAGES[name], _from_npm)
 
 
 def path_with_node() -> str:
@@ -41,7 +48,7 @@ def _usable_on_path(name: str) -> bool:
     return int(version.removeprefix("v").partition(".")[0]) >= 22
 
 
-def _installed(package: str, install: Callable[[str, Path], None]) -> Path:
+def installed(package: str, install: Callable[[str, Path], None]) -> Path:
     """Each version has its own folder, so that a changed pin takes effect."""
     folder = CACHE / "programs" / package.rpartition("/")[2].replace(">=", "@")
     finished = folder / ".installed"
@@ -74,7 +81,7 @@ def _from_npm(package: str, folder: Path) -> None:
     )
 
 
-def _from_conda_forge(package: str, folder: Path) -> None:
+def from_conda_forge(package: str, folder: Path) -> None:
     installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if not installer:
         sys.exit(f"This check needs {package}. Install it, or install micromamba to fetch it.")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,14 +24,17 @@ class Conversation(NamedTuple):
 
 
 def trackers(data: Path) -> dict[str, list[Task]]:
-    found = {}
-    for path in sorted((data / "trackers").glob("*.jsonl")):
-        lines = filter(str.strip, path.read_text(encoding="utf-8-sig").split("\n"))
-        rows = map(json.loads, lines)
-        found[path.stem] = [Task(row["title"], row.get("description") or "") for row in rows]
-    if not found:
+    files = sorted((data / "trackers").glob("*.jsonl"))
+    if not files:
         raise SystemExit(f"There is no trackers/*.jsonl in {data}.")
-    return found
+    return {
+        file.stem: [
+            _task(line, f"{file.name} line {number}")
+            for number, line in enumerate(file.read_bytes().splitlines(), 1)
+            if line.strip()
+        ]
+        for file in files
+    }
 
 
 def transcript_messages(data: Path) -> list[Message]:
@@ -50,6 +54,13 @@ def locomo(data: Path) -> Iterator[Conversation]:
                 and (evidence := known & set(re.findall(r"D\d+:\d+", " ".join(asked["evidence"]))))
             ]
             yield Conversation(messages, questions)
+
+
+def _task(line: bytes, place: str) -> Task:
+    with suppress(ValueError):
+        if isinstance(row := json.loads(line), dict) and row.get("title"):
+            return Task(row["title"], row.get("description") or "")
+    raise SystemExit(f"{place} is not a JSON object with a title.")
 
 
 def _turns(conversation: dict[str, Any]) -> Iterator[Message]:

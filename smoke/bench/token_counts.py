@@ -23,7 +23,7 @@ from heyaira.client import Client
 from heyaira.continuity.text import compact_json
 from smoke.bench import corpus
 from smoke.bench.search_quality import new_client
-from smoke.programs import _from_npm, _installed, program
+from smoke.programs import npm_folder, program
 from smoke.servers import throwaway_server
 
 _COUNT = """
@@ -37,7 +37,7 @@ def real_counts(texts: list[str]) -> list[int]:
     done = subprocess.run(
         [program("node"), "-e", _COUNT],
         input=json.dumps(texts),
-        cwd=_installed("js-tiktoken@1", _from_npm),
+        cwd=npm_folder("js-tiktoken"),
         text=True,
         stdout=subprocess.PIPE,
         check=True,

@@ -1,0 +1,1 @@
+"""Benchmarks and evaluations. Timings are compared only within one run."""

@@ -1,0 +1,54 @@
+"""The benchmark. DATA is a folder with trackers/ and transcripts/; run it on a quiet machine."""
+
+import os
+import platform
+import random
+from pathlib import Path
+
+import click
+import uvloop
+
+from smoke.bench import load, logins, peers, scaling, tools
+from smoke.bench.report import Report
+from smoke.bench.stage import Stage, staged
+from smoke.bench.texts import Texts
+from smoke.servers import throwaway_server
+
+PARTS = {
+    "tools": tools.beside_the_floor,
+    "large": tools.large_records,
+    "peers": peers.beside_the_peers,
+    "neighbour": scaling.large_neighbour,
+    "history": scaling.long_history,
+    "sync": scaling.sync,
+    "clients": load.many_clients,
+    "oauth": logins.oauth_steps,
+    "million": tools.a_million,
+    "worker": load.worker,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--calls", default=300, show_default=True, help="Timed calls for each case.")
+@click.option("--seed", type=int, help="Picks the text and queries. By default, new ones each run.")
+@click.option("--chart", type=click.Path(path_type=Path), help="Write the tools' chart here.")
+def main(data: Path, parts: tuple[str], calls: int, seed: int | None, chart: Path | None) -> None:
+    chosen = parts or [name for name in PARTS if name != "million"]
+    seed = random.randrange(10**6) if seed is None else seed
+    report = Report(chart)
+
+    async def run(stage: Stage) -> None:
+        for name in chosen:
+            await PARTS[name](stage, report)
+
+    if "peers" in chosen:
+        peers.install()
+    print(f"# Seed {seed}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with throwaway_server() as server, staged(server, Texts(data, seed), calls) as stage:
+        uvloop.run(run(stage))
+    report.conclude()
+
+
+main()

@@ -1,0 +1,111 @@
+"""Every tool beside the floor."""
+
+from collections import deque
+from typing import Any
+
+from smoke.bench import chart
+from smoke.bench.report import Report
+from smoke.bench.stage import OPEN_TASKS, Stage, Store
+from smoke.bench.texts import LARGE, SMALL
+from smoke.bench.timing import Case, interleave, tool_case
+from smoke.bench.wire import MODERN, REVISIONS
+
+SIZES = (1_000, 10_000, 100_000)
+# How many times the floor's p50 each may take, at the largest size.
+_TARGETS = {"_get": 1.5, "task_list": 1.5, "_search": 4, "context_": 4, "": 3}
+
+
+async def tool_cases(
+    stage: Stage, store: Store, revision: str = MODERN, length: int = SMALL
+) -> dict[str, Case]:
+    """The tasks that the writing cases pass along end as done, so the open ones stay as many."""
+    caller, texts = stage.caller(store, revision), stage.texts
+    listed = (await caller.call("task_list", limit=100))["tasks"][-OPEN_TASKS:]
+    added: list[str] = []
+    created, updated, started = deque[Any](), deque[Any](), deque[Any]()
+
+    def case(tool: str, arguments: Any = dict, then: Any = bool) -> Case:
+        return tool_case(caller, stage.roots, tool, arguments, then)
+
+    def any_task() -> dict[str, Any]:
+        return {"task_id": texts.chance.choice(listed)["id"]}
+
+    def any_entry() -> dict[str, Any]:
+        if length == SMALL:
+            return {"memory_id": f"M-{texts.chance.randint(1, store.entries)}"}
+        return {"memory_id": texts.chance.choice(added)}
+
+    def progress() -> dict[str, Any]:
+        task = created.popleft()["task"]
+        step = texts.body(length * 2 // 5)
+        return {"task_id": task["id"], "expected_version": task["version"], "next_step": step}
+
+    return {
+        "memory_add": case(
+            "memory_add",
+            lambda: texts.entry(length) | {"source": "bench"},
+            lambda result: added.append(result["id"]),
+        ),
+        "task_create": case("task_create", lambda: stage.new_task(length), created.append),
+        "task_update": case("task_update", progress, updated.append),
+        "work_start": case(
+            "work_start", lambda: stage.starting(updated.popleft()["task"]), started.append
+        ),
+        "work_finish": case(
+            "work_finish", lambda: stage.finishing(started.popleft(), length) | {"status": "done"}
+        ),
+        "memory_get": case("memory_get", any_entry),
+        "task_get": case("task_get", any_task),
+        "task_list": case("task_list"),
+        "memory_search, word": case("memory_search", lambda: {"query": texts.word()}),
+        "memory_search, sentence": case("memory_search", lambda: {"query": texts.sentence()}),
+        "context_probe": case("context_probe", any_task),
+        "context_expand, word": case("context_expand", lambda: {"query": texts.word()}),
+        "context_expand, sentence": case("context_expand", lambda: {"query": texts.sentence()}),
+    }
+
+
+async def beside_the_floor(stage: Stage, report: Report) -> None:
+    stores = [await stage.store(size) for size in SIZES]
+    floors = {revision: stage.floor_case(revision) for revision in REVISIONS}
+    groups = {
+        (store.entries, revision): await tool_cases(stage, store, revision)
+        for store in stores
+        for revision in REVISIONS
+    }
+    everything = [*floors.values(), *(case for group in groups.values() for case in group.values())]
+    await interleave(everything, stage.calls)
+    for (size, revision), cases in groups.items():
+        report.heading(f"{size:,} entries, revision {revision}")
+        report.timings(cases, floors[revision])
+        if size == SIZES[-1]:
+            for name, case in cases.items():
+                limit = next(limit for part, limit in _TARGETS.items() if part in name)
+                report.target(
+                    f"{name}, {revision}: p50 / floor", case.p50 / floors[revision].p50, limit
+                )
+                report.target(f"{name}, {revision}: p95 / p50", case.p95 / case.p50, 3)
+    if report.chart:
+        times = {size: {n: case.p50 for n, case in groups[size, MODERN].items()} for size in SIZES}
+        report.chart.write_text(chart.draw(times, floors[MODERN].p50))
+
+
+async def large_records(stage: Stage, report: Report) -> None:
+    """In a project of their own, so that they do not change the others."""
+    floor, cases = (
+        stage.floor_case(),
+        await tool_cases(stage, await stage.new_store(1000), length=LARGE),
+    )
+    await interleave([floor, *cases.values()], stage.calls // 3)
+    report.heading(f"Records of {LARGE:,} characters, among 1,000 entries")
+    report.timings(cases, floor)
+
+
+async def a_million(stage: Stage, report: Report) -> None:
+    small, large = [await tool_cases(stage, await stage.store(size)) for size in (10**5, 10**6)]
+    floor = stage.floor_case()
+    await interleave([floor, *small.values(), *large.values()], stage.calls)
+    report.heading("1,000,000 entries")
+    report.timings(large, floor)
+    for name in large:
+        report.target(f"{name}: 1,000,000 / 100,000", large[name].p50 / small[name].p50, 1.5)
