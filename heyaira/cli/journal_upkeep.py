@@ -10,7 +10,7 @@ import click
 from heyaira.cli.journal import journal
 from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.lifecycle import store_transcript
+from heyaira.harness.lifecycle import import_transcript
 from heyaira.journal import backups, prune
 from heyaira.journal.connection import typed_client
 from heyaira.journal.forget import forget, servers_to_tell
@@ -31,7 +31,7 @@ def import_transcripts(here: Journal, paths: Sequence[Path]) -> tuple[list[dict[
     ) as bar:
         for path, size in sizes.items():
             try:
-                reports.append({"file": str(path), **store_transcript(here, path, imported=True)})
+                reports.append({"file": str(path), **import_transcript(here, path)})
             except HeyAiraError as error:
                 failures.append(error.message)
             bar.update(size)

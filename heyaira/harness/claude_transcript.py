@@ -13,6 +13,7 @@ _SILENT = frozenset(
         "api-request-route",
         "api-request-shape",
         "atis-latch",
+        "call-started",
         "cost-state",
         "custom-title",
         "file-history-snapshot",
@@ -79,7 +80,7 @@ def _read_user(row: Row, turns: Turns) -> None:
         # A fork overwrites `promptId` in the rows that it copies, and leaves `turnPromptId`.
         turns.begin(string(row.get("turnPromptId") or row.get("promptId") or row["uuid"]))
     if not hidden:
-        turns.prompt(_typed(texts), row["timestamp"])
+        turns.prompt(typed(texts), row["timestamp"])
 
 
 def _read_assistant(row: Row, turns: Turns) -> None:
@@ -100,7 +101,7 @@ def _read_attachment(row: Row, turns: Turns) -> None:
     """A prompt typed while the agent works reaches it as an attachment."""
     attachment = row["attachment"]
     if attachment["type"] == "queued_command" and not attachment.get("isMeta"):
-        turns.prompt(_typed(_texts(_blocks(attachment["prompt"]))), row["timestamp"])
+        turns.prompt(typed(_texts(_blocks(attachment["prompt"]))), row["timestamp"])
 
 
 def _blocks(content: str | list[Row]) -> list[Row]:
@@ -111,7 +112,7 @@ def _texts(blocks: list[Row]) -> list[str]:
     return [string(block["text"]) for block in blocks if block["type"] == "text"]
 
 
-def _typed(texts: list[str]) -> str:
+def typed(texts: list[str]) -> str:
     """The user's own words."""
     kept = []
     for text in texts:

@@ -17,6 +17,7 @@ def read_row(row: Row, turns: Turns) -> bool:
         case "session_meta":
             _read_session(row["payload"], turns)
         case "turn_context":
+            turns.folder = string(row["payload"].get("cwd") or "")
             if turn := row["payload"].get("turn_id"):
                 turns.begin(string(turn))
         case "event_msg":

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from heyaira.continuity.text import timestamp
+from heyaira.continuity.redaction import redact
+from heyaira.continuity.text import storable, timestamp
 from heyaira.home import write_private
 from heyaira.journal.place import Journal
 
@@ -60,6 +61,15 @@ def note_run(journal: Journal, harness: str) -> None:
     (journal.make_folder("hooks") / f"{harness}.ran").touch(0o600)
 
 
+def note_capture_is_off(journal: Journal) -> None:
+    (journal.make_folder("hooks") / "capture-was-off").touch(0o600)
+
+
+def capture_was_off(journal: Journal) -> bool:
+    """Whether anything was ever said here in the trust that it would not be stored."""
+    return (journal.folder / "hooks" / "capture-was-off").exists()
+
+
 def note_outcome(journal: Journal, harness: str, work: str, error: str | None) -> None:
     """`work` is an event's name, or a step of the background worker."""
     path = journal.folder / "hooks" / f"{harness}.{work}.error"
@@ -67,7 +77,7 @@ def note_outcome(journal: Journal, harness: str, work: str, error: str | None) -
         path.unlink(missing_ok=True)
     else:
         journal.make_folder("hooks")
-        write_private(path, f"{work}: {error}")
+        write_private(path, f"{work}: {redact(storable(error))[0]}")
 
 
 def _modified(path: Path) -> str | None:

@@ -1,5 +1,6 @@
 """The steps of a thread's life that join the journal to Git and to transcript files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -10,6 +11,7 @@ from heyaira.continuity.validation import validate
 from heyaira.harness.git import git_state
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.place import Journal
+from heyaira.journal.storage import Outcome
 from heyaira.journal.writing import end_run, write
 
 # Messages in one transaction: few enough that a prompt never waits long behind an import.
@@ -61,24 +63,31 @@ def probe(
     return probe(journal, session, git=git_state(journal.work_tree), budget=budget)
 
 
-def store_transcript(journal: Journal, path: Path, *, imported: bool = False) -> Imported:
-    """Store the messages of a transcript that the journal lacks.
-
-    A hook uses this to fill its gaps. What is `imported` gets a checkpoint, dated by its last
-    message, and waits for a typed sync.
-    """
-    from heyaira.harness.transcripts import read_transcript
-
-    transcript = read_transcript(path)
+def store_messages(
+    journal: Journal, messages: Sequence[Message], *, imported: bool = False
+) -> list[Outcome]:
+    """What became of each message, but for those that the journal cannot take."""
     results = []
-    for start in range(0, len(transcript.messages), _IMPORT_STEP):
-        step = transcript.messages[start : start + _IMPORT_STEP]
+    for start in range(0, len(messages), _IMPORT_STEP):
+        step = messages[start : start + _IMPORT_STEP]
         try:
             written = write(journal, step, imported=imported)
         except HeyAiraError:
             written = write(journal, [m for m in step if _is_valid(m)], imported=imported)
         results += [one["result"] for one in written]
-    if imported and {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
+    return results
+
+
+def import_transcript(journal: Journal, path: Path) -> Imported:
+    """Store the messages of a transcript that the journal lacks.
+
+    They get a checkpoint, dated by the last of them, and wait for a typed sync.
+    """
+    from heyaira.harness.transcripts import read_transcript
+
+    transcript = read_transcript(path)
+    results = store_messages(journal, transcript.messages, imported=True)
+    if {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
         write_checkpoint(journal, transcript.session)
     return Imported(
         session=transcript.session,

@@ -1,16 +1,18 @@
 """The visible messages of a Codex rollout or a Claude Code transcript, which may still grow."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.records import Message
 from heyaira.continuity.text import storable
 from heyaira.harness import claude_transcript, codex_rollout
 from heyaira.harness.turns import SETTLED, Row, Transcript, Turns, answer_id, prompt_id
 
-__all__ = ["SETTLED", "Transcript", "answer_id", "prompt_id", "read_transcript"]
+__all__ = ["SETTLED", "Follower", "Transcript", "answer_id", "prompt_id", "read_transcript"]
 
 _READERS = {"codex": codex_rollout, "claude": claude_transcript}
 # A transcript shows whose it is at once, so a large file of another kind is refused quickly.
@@ -37,6 +39,46 @@ def read_transcript(path: Path) -> Transcript:
     return transcript
 
 
+class Follower:
+    """Reads a growing transcript, each line once."""
+
+    def __init__(self, harness: str, session: str, path: Path) -> None:
+        self.path = path
+        self._harness, self._session = harness, session
+        self._start_over()
+
+    @property
+    def transcript(self) -> Transcript:
+        return self._turns.transcript
+
+    def news(self) -> list[Message]:
+        """The messages that are new or revised since the last call."""
+        try:
+            with self.path.open("rb") as file:
+                if os.fstat(file.fileno()).st_size < self._offset:
+                    self._start_over()
+                file.seek(self._offset)
+                _replay(self._turns, _rows(self._whole_lines(file)))
+        except FileNotFoundError:
+            return []  # Claude Code makes the file only after the first prompt
+        news = [m for m in self.transcript.messages if self._given.get(m["id"]) != m["revision"]]
+        self._given |= {message["id"]: message["revision"] for message in news}
+        return [{**message, "session": self._session} for message in news]
+
+    def _start_over(self) -> None:
+        self._turns = Turns(self._harness)
+        self._offset = 0
+        self._given: dict[str, int] = {}
+
+    def _whole_lines(self, file: Iterable[bytes]) -> Iterator[str]:
+        for line in file:
+            text = line.decode("utf-8-sig", errors="replace")
+            if not line.endswith(b"\n") and not any(_rows([text])):
+                return  # the harness is still writing it
+            self._offset += len(line)
+            yield text
+
+
 def _rows(lines: Iterable[str]) -> Iterator[Row | None]:
     """None stands for a line that is no JSON object."""
     for line in lines:
@@ -54,18 +96,17 @@ def _read(rows: Iterator[Row | None]) -> Transcript | None:
         opening.append(row)
         for harness, reader in _READERS.items():
             if row and reader.recognizes(row):
-                return _replay(harness, chain(opening, rows))
+                return _replay(Turns(harness), chain(opening, rows))
         if len(opening) == _OPENING_LINES:
             break
     return None
 
 
-def _replay(harness: str, rows: Iterable[Row | None]) -> Transcript:
-    turns = Turns(harness)
+def _replay(turns: Turns, rows: Iterable[Row | None]) -> Transcript:
     transcript = turns.transcript
     for row in rows:
         try:
-            if not _READERS[harness].read_row(row, turns):
+            if not _READERS[transcript.harness].read_row(row, turns):
                 transcript.unknown += 1
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             transcript.broken += 1

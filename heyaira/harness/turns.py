@@ -31,6 +31,21 @@ def answer_id(harness: str, turn: str, answer: str) -> str:
     return _id(harness, turn, "assistant", answer)
 
 
+def hook_message(harness: str, session: str, turn: str, role: Role, text: str) -> Message:
+    """A prompt or an answer, as it is said."""
+    return Message(
+        kind="message",
+        id=(prompt_id if role == "user" else answer_id)(harness, turn, text),
+        session=session,
+        agent=harness,
+        role=role,
+        status="complete",
+        revision=SETTLED,
+        text=text,
+        at=timestamp(),
+    )
+
+
 def _id(harness: str, turn: str, role: Role, text: str, repeat: int = 0) -> str:
     # Harnesses trim a text and join its parts in one way for hooks and another for transcripts.
     return message_id(harness, f"{turn}\n{''.join(storable(text).split())}", role, repeat)
@@ -42,6 +57,8 @@ class Transcript:
     session: str = ""
     cwd: str | None = None
     messages: list[Message] = field(default_factory=list)
+    endings: dict[str, Status] = field(default_factory=dict)  # of the turns that show one
+    folders: dict[str, str] = field(default_factory=dict)  # by message, where a turn names its own
     broken: int = 0  # lines that are not JSON, or not in the shape that their type promises
     unknown: int = 0  # lines of a type that this reader has not met
 
@@ -52,6 +69,7 @@ class Turns:
     def __init__(self, harness: str) -> None:
         self.transcript = Transcript(harness)
         self.turn = ""
+        self.folder = ""
         self._said: Counter[str] = Counter()
         self._rows: set[str] = set()
         self._last: Message | None = None  # the assistant's, while its part may still change
@@ -91,6 +109,7 @@ class Turns:
         self._revise("partial", UNFINISHED, progress=True)
 
     def end(self, status: Status) -> None:
+        self.transcript.endings[self.turn] = status
         if self._last:
             was_progress = self._last.get("progress", False)
             self._revise(status, SETTLED, progress=was_progress or status != "complete")
@@ -121,6 +140,8 @@ class Turns:
             "at": at,
         }
         self.transcript.messages.append(message)
+        if self.folder:
+            self.transcript.folders[message["id"]] = self.folder
         return message
 
 

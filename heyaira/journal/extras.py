@@ -111,18 +111,6 @@ def load_native_state(db: Database, _: Journal, session: str, provider: str) -> 
     return json.loads(row["state"]) if row else None
 
 
-@with_database
-def record_tool_use(db: Database, _: Journal, session: str, tool: str, summary: str = "") -> None:
-    """`summary` is one line about the call, such as its command or path; never its output."""
-    add_event(
-        db,
-        "tool.used",
-        clean_name(session, "session"),
-        tool=clean_name(tool, "tool"),
-        summary=clean_text(summary, "summary")[: limits.LABEL_CHARACTERS],
-    )
-
-
 def _artifacts(db: Database, condition: str, value: str | None) -> list[dict[str, Any]]:
     found = rows(db, f"SELECT * FROM artifacts WHERE {condition} ORDER BY at DESC", value)
     return [{**artifact, "metadata": json.loads(artifact["metadata"])} for artifact in found]

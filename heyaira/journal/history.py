@@ -78,6 +78,11 @@ def list_sessions(db: Database, _: Journal, limit: int = -1) -> list[dict[str, A
 
 
 @with_database
+def last_run(db: Database, _: Journal, session: str) -> sqlite3.Row | None:
+    return latest_run(db, clean_name(session, "session"))
+
+
+@with_database
 def read_messages(db: Database, _: Journal, session: str) -> list[Message]:
     """The history of the session's branch, oldest first."""
     run = latest_run(db, clean_name(session, "session"))

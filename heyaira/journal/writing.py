@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from typing import Any, TypedDict, cast
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.limits import LABEL_CHARACTERS
 from heyaira.continuity.records import Finish, Message, Role, Run, Status, message_id
 from heyaira.continuity.text import compact_json, timestamp
-from heyaira.continuity.validation import clean_text, validate
+from heyaira.continuity.validation import clean_name, clean_text, validate
 from heyaira.journal import spool
 from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.database import is_corruption, opened, transaction
 from heyaira.journal.place import Journal
-from heyaira.journal.storage import UNNAMED_AGENT, Entry, Outcome, new_id, store
+from heyaira.journal.storage import UNNAMED_AGENT, Entry, Outcome, add_event, new_id, store
 
 # A prompt waits no longer than this for the database; then the spool takes its record.
 _PATIENCE_SECONDS = 0.75
@@ -69,6 +70,17 @@ def append_message(
 def end_run(journal: Journal, session: str, status: Status = "complete") -> Written:
     finish = Finish(kind="finish", id=new_id("f"), session=session, status=status, at=timestamp())
     return write(journal, [finish])[0]
+
+
+def record_tool_use(journal: Journal, session: str, tool: str, summary: str = "") -> None:
+    """`summary` is about the call, such as its command or path; never its output.
+
+    Its first line is kept. Nothing depends on this event, so it is not spooled.
+    """
+    line = clean_text(summary, "summary").partition("\n")[0][:LABEL_CHARACTERS]
+    session, tool = clean_name(session, "session"), clean_name(tool, "tool")
+    with opened(journal, _PATIENCE_SECONDS) as db:
+        add_event(db, "tool.used", session, tool=tool, summary=line)
 
 
 def write(

@@ -10,7 +10,7 @@ from heyaira.journal import extras
 from heyaira.journal.connection import load_connection, save_connection, saved_client
 from heyaira.journal.forget import forget
 from heyaira.journal.sync import backlog, sync
-from heyaira.journal.writing import write
+from heyaira.journal.writing import record_tool_use, write
 from tests.journal.support import LONG_AGO, message, say, sql
 
 
@@ -38,7 +38,7 @@ def test_messages_and_the_checkpoint_go_up_once_and_nothing_local_does(journal, 
     say(journal, "Feed the okapi")
     say(journal, "Fee", role="assistant", status="pending", idempotency_key="k")
     extras.save_native_state(journal, "a", "codex", ["narwhal"])
-    extras.record_tool_use(journal, "a", "shell", "walrus")
+    record_tool_use(journal, "a", "shell", "walrus")
     lifecycle.finish_run(journal, "a", "partial")
     assert counts(sync(journal, saved_client(journal))) == (3, 0, 0)
     assert counts(sync(journal, client)) == (0, 0, 0)

@@ -12,7 +12,7 @@ from heyaira.journal.backups import backup
 from heyaira.journal.expand import expand
 from heyaira.journal.history import create_branch, read_messages
 from heyaira.journal.place import Journal
-from heyaira.journal.writing import append_message, begin_run, end_run, write
+from heyaira.journal.writing import append_message, begin_run, end_run, record_tool_use, write
 from smoke import journal_kills
 from tests.journal.support import (
     LONG_AGO,
@@ -114,7 +114,7 @@ def test_a_secret_in_any_field_reaches_no_file(journal, home):
     extras.add_artifact(journal, session, journal.work_tree / TOKEN, {TOKEN: TOKEN})
     extras.save_native_state(journal, session, TOKEN, {"log": [f"line\n{TOKEN}"]})
     extras.acquire_lease(journal, TOKEN, TOKEN, 60)
-    extras.record_tool_use(journal, session, TOKEN, "x " * 240 + TOKEN)
+    record_tool_use(journal, session, TOKEN, "x " * 240 + TOKEN)
     assert expand(journal, query=f"deploy {TOKEN}")["items"]
     backup(journal)
     for part in (TOKEN[:14], TOKEN[4:20].lower()):

@@ -1,0 +1,20 @@
+"""`heyaira hook`, which a harness calls on every prompt and tool call. It must start fast."""
+
+import json
+import sys
+
+import click
+
+from heyaira.harness.hook_events import EVENTS
+from heyaira.harness.hooks import handle
+
+
+@click.command()
+@click.argument("harness", metavar="|".join(EVENTS))
+def hook(harness: str) -> None:
+    """Take one event of a harness, as JSON on standard input. `connect` sets this up."""
+    if harness not in EVENTS:
+        # Not a usage error: to a harness, status 2 means "block the prompt".
+        raise click.ClickException(f"The harness must be {' or '.join(EVENTS)}.")
+    if output := handle(harness, sys.stdin.buffer.read()):
+        click.echo(json.dumps({"hookSpecificOutput": output}))
