@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from heyaira import __version__
 from heyaira.continuity.errors import Code, HeyAiraError
+from heyaira.continuity.limits import MAX_BUDGET
 from heyaira.continuity.text import compact_json, storable
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
@@ -73,6 +74,12 @@ class Client:
         while page["next_cursor"]:
             page = self.call(tool, **arguments | {"cursor": page["next_cursor"]})
             yield page
+
+    def whole_item(self, item_id: str) -> dict[str, Any]:
+        """One record as an item of `context_expand`, with all its text."""
+        pages = self.pages("context_expand", item_id=item_id, budget=MAX_BUDGET)
+        parts: list[dict[str, Any]] = [page["items"][0] for page in pages]
+        return parts[0] | {"text": "".join(part["text"] for part in parts)}
 
     def post(self, path: str, body: Any, headers: dict[str, str] | None = None) -> dict[str, Any]:
         status, text = fetch(

@@ -1,12 +1,14 @@
 """What the embedded default sets up by itself: a signing secret, and a first project and token."""
 
 import getpass
+import os
 import secrets
 import shlex
 
 from heyaira.cli.operator import run_on
 from heyaira.cli.output import print_note
-from heyaira.home import private_folder, write_private
+from heyaira.harness.places import program
+from heyaira.home import data_folder, private_folder, write_private
 from heyaira.local_server import token_file, url_file
 from heyaira.store import projects, tokens
 from heyaira.store.database import Connection
@@ -56,13 +58,14 @@ def _user_name() -> str:
 
 
 def _next_steps(mcp_url: str) -> str:
+    # After `make run` the command is not on PATH, and another shell may lack HEYAIRA_HOME.
+    home = f"HEYAIRA_HOME={shlex.quote(str(data_folder()))} " * bool(os.environ.get("HEYAIRA_HOME"))
     return f"""
-Your token is in {token_file()}, which only you can read. To give it to a client:
+To connect Codex and Claude Code, run this in your repository, from another terminal:
 
-  export HEYAIRA_TOKEN="$(cat {shlex.quote(str(token_file()))})"
-  codex mcp add heyaira --url {mcp_url} --bearer-token-env-var HEYAIRA_TOKEN
-  claude mcp add --transport http heyaira {mcp_url} \\
-    --header 'Authorization: Bearer ${{HEYAIRA_TOKEN}}'
+  {home}{shlex.join(program())} connect
 
-Then ask a thread to call context_probe.
+Any other MCP client needs {mcp_url} and, as its Bearer token, the one in
+{token_file()}, which only you can read. To sign in by OAuth instead, get a key
+with `heyaira key create SUBJECT`.
 """

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import stat
+import tomllib
 from collections.abc import MutableMapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,21 +50,35 @@ def parse(path: Path, text: str | None) -> Document:
 
 
 def render(path: Path, document: Document, like: str | None) -> str:
-    """The document with the indentation and line ends of the text `like`.
-
-    A byte-order mark is left out, since Codex ignores a hooks.json that has one.
-    """
+    """The document with the indentation and line ends of the text `like`."""
     like = like or "\n"
     if path.suffix == ".toml":
         import tomlkit
 
-        text = tomlkit.dumps(document)
+        text = _BOM * like.startswith(_BOM) + tomlkit.dumps(document)
     else:
+        # With no byte-order mark: Codex ignores a hooks.json that has one.
         indented = re.search(r'^([ \t]+)"', like, re.MULTILINE)
         text = json.dumps(document, indent=indented[1] if indented else 2, ensure_ascii=False)
         text = text.encode(errors="backslashreplace").decode()  # half of a surrogate pair
         text += "\n" if like.endswith("\n") else ""
     return text.replace("\n", "\r\n") if "\r\n" in like else text
+
+
+def toml_table(keys: Sequence[str], table: Any, like: str = "") -> str:
+    """One table's text, to stand at the end of the text `like`."""
+    for key in reversed(keys):
+        table = {key: table}
+    return render(Path("config.toml"), table, like.removeprefix(_BOM))
+
+
+def first_meaning(path: Path, document: Document, texts: Sequence[str]) -> str:
+    """The first text that reads as the document. tomlkit can put a key under the wrong heading."""
+    for text in texts:
+        with suppress(tomllib.TOMLDecodeError):
+            if path.suffix != ".toml" or document == tomllib.loads(text.removeprefix(_BOM)):
+                return text
+    raise unusable(path, "it cannot be edited without changing what its other lines mean")
 
 
 def value_at(document: Any, keys: Sequence[str]) -> Any:

@@ -43,7 +43,11 @@ def with_entry(entry: Entry, text: str | None) -> str:
         _put_hooks(entry, files.table_at(entry.path, document, entry.keys), entry.value)
     if text and document == files.parse(entry.path, text):
         return text
-    return files.render(entry.path, document, text)
+    texts = [files.render(entry.path, document, text)]
+    if text and entry.path.suffix == ".toml":
+        gap = ("\r\n" if "\r\n" in text else "\n") * (1 if text.endswith("\n") else 2)
+        texts.insert(0, text + gap + files.toml_table(entry.keys, entry.value, text))
+    return files.first_meaning(entry.path, document, texts)
 
 
 def without_entry(entry: Entry, text: str | None, original: str | None) -> str | None:
@@ -71,7 +75,12 @@ def without_entry(entry: Entry, text: str | None, original: str | None) -> str |
         keys = entry.keys[:depth]
         if files.value_at(document, keys) == {} and files.value_at(before, keys) is None:
             del files.value_at(document, keys[:-1])[keys[-1]]
-    rest = files.render(entry.path, document, text)
+    texts = [files.render(entry.path, document, text)]
+    if entry.path.suffix == ".toml":
+        # To tomlkit the comments below a table are part of it, and would go with it.
+        table = re.escape(files.toml_table(entry.keys, dict(current), text))
+        texts.insert(0, re.sub(rf"(?m)(^\r?\n)?{table}", "", text))
+    rest = files.first_meaning(entry.path, document, texts)
     return None if original is None and rest.strip() in ("", "{}") else rest
 
 

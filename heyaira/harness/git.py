@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
@@ -87,15 +89,16 @@ def _is_pushed(folder: Path, commit: str) -> bool:
 
 def hosted_remote(folder: Path) -> Remote | None:
     """`origin` if it is on a host, else the first remote that is."""
+    return next(hosted_remotes(folder), None)
+
+
+def hosted_remotes(folder: Path) -> Iterator[Remote]:
     lines = (git(folder, "remote", "--verbose") or "").splitlines()
     for line in sorted(lines, key=lambda line: not line.startswith("origin\t")):
         url, fetches, _ = line.partition("\t")[2].rpartition(" (fetch)")
         if fetches:
-            try:
-                return parse_remote(url)
-            except HeyAiraError:
-                continue
-    return None
+            with suppress(HeyAiraError):
+                yield parse_remote(url)
 
 
 def work_trees(folder: Path) -> list[Path]:

@@ -37,7 +37,7 @@ def tracked_files(plan: places.Plan) -> Iterator[Obstacle]:
                 continue
             # There the helper goes by the folder that Codex runs in.
             anywhere = places.codex_server(entry.value["url"], Path())
-            lines = files.render(user_file, {"mcp_servers": {places.SERVER: anywhere}}, None)
+            lines = files.toml_table(entry.keys, anywhere)
             fix += f" Or add this to {user_file}:\n{lines.strip()}"
         lacking = "tools" if entry.kind == "server" else "hooks"
         yield Obstacle(
