@@ -8,7 +8,7 @@ from heyaira.continuity import ids
 from heyaira.continuity.budget import Card, fill
 from heyaira.continuity.checkpoint_cards import checkpoint_totals
 from heyaira.continuity.ranking import MAX_WEIGHT, weights
-from heyaira.store import briefing, checkpoints, expand, receipts, repositories, search, shelves
+from heyaira.store import briefing, checkpoints, expand, postings, receipts, repositories, shelves
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row, array
 from heyaira.store.index import Shelf
@@ -19,7 +19,7 @@ _RULES = ("task_id", "session", "branch", "latest_in_progress", "latest_open")
 _SUBJECT_CHARACTERS = 1500
 _SUBJECT_TERMS = 40
 _TERMS_RANKED = 10
-_EFFORT = search.Effort(postings=700, rescored=30)
+_EFFORT = postings.Effort(postings=700, rescored=30)
 _RELATED = 12
 # In tokens, which bounds how many a budget can hold.
 _SMALLEST_ENTRY = 60
@@ -153,10 +153,10 @@ async def _related(
     subject[f"{ids.TASK}-{task['number']}".lower()] = MAX_WEIGHT
     terms = sorted(subject, key=lambda term: -subject[term])[:_SUBJECT_TERMS]
     scope = Scope((Shelf.CONSTRAINTS, Shelf.DECISIONS), repository=repository)
-    matches = await search.count_matches(db, caller, scope, terms)
+    matches = await postings.count_matches(db, caller, scope, terms)
     factors = {term: 1 + subject[term] * rare // 100 for term, rare in matches.rarities.items()}
     strongest = dict(Counter(factors).most_common(_TERMS_RANKED))
-    hits = await search.best(db, caller, scope, matches, strongest, _RELATED, _EFFORT)
+    hits = await postings.score_best(db, caller, scope, matches, strongest, _RELATED, _EFFORT)
     return [key for score, key in hits if score >= hits[0][0] * _RELATED_SCORE]
 
 

@@ -21,7 +21,7 @@ from heyaira.store.writes import Write, perform
 _BATCH = 500
 _TABLES: tuple[LiteralString, ...] = (
     *("documents", "replaced_documents", "postings"),
-    *("term_estimates", "shelf_sizes"),
+    *("posted", "term_estimates", "shelf_sizes"),
 )
 _SOURCES: dict[str, tuple[LiteralString, Callable[[Row], Document]]] = {
     "entry": (memory.SELECT, lambda e: entry_document(e, superseded=bool(e["superseded_by"]))),
@@ -118,9 +118,7 @@ async def add_documents(db: Connection, documents: list[Document]) -> None:
             SELECT * FROM jsonb_populate_recordset(NULL::documents, %(documents)s) RETURNING *
         )
         INSERT INTO postings
-        SELECT project_id, owner, record, shelf, value::smallint, key
-        FROM added, jsonb_each(weights)
-        ORDER BY shelf, key COLLATE "C"
+        SELECT * FROM postings_of(ARRAY(SELECT added::documents FROM added)) ORDER BY shelf, term
         """,
         documents=compact_json(documents),
     )
@@ -133,6 +131,10 @@ async def count_documents(db: Connection, project_id: int) -> None:
             INSERT INTO shelf_sizes
             SELECT project_id, owner, shelf, coalesce(repository, ''), count(*) FROM documents
             WHERE project_id = %(project)s GROUP BY 1, 2, 3, 4
+        ), marked AS (
+            INSERT INTO posted
+            SELECT project_id, owner, max(position) FROM documents
+            WHERE project_id = %(project)s GROUP BY 1, 2
         )
         INSERT INTO term_estimates
         SELECT project_id, owner, shelf, term, 16 * count(*)

@@ -35,6 +35,15 @@ CREATE TABLE postings (
     PRIMARY KEY (project_id, owner, shelf, term, weight, record)
 ) WITH (autovacuum_vacuum_insert_scale_factor = 0.02);
 
+-- The position at which the postings stand. A write leaves its document waiting, and one write in
+-- a few dozen posts all that wait: far cheaper than each changing scores of index pages itself.
+CREATE TABLE posted (
+    project_id integer NOT NULL,
+    owner integer NOT NULL,
+    up_to bigint NOT NULL,
+    PRIMARY KEY (project_id, owner)
+);
+
 -- How many documents hold a term, from one document in sixteen: enough for common terms, whose
 -- postings are too many to count, at a sixteenth of the cost to a write.
 CREATE TABLE term_estimates (
@@ -58,66 +67,104 @@ CREATE TABLE shelf_sizes (
 CREATE FUNCTION is_sampled(record bigint) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN left(md5(record::text), 1) = '0';
 
--- Count a document in (+1) or out (-1).
-CREATE FUNCTION count_document(d documents, sign integer) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION postings_of(given documents[]) RETURNS SETOF postings LANGUAGE sql IMMUTABLE AS $$
+    SELECT project_id, owner, record, shelf, value::smallint, key COLLATE "C"
+    FROM unnest(given), jsonb_each(weights)
+$$;
+
+-- Take some documents out of the postings and put others in, touching only the rows that differ.
+CREATE FUNCTION repost(leaving documents[], arriving documents[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    p postings;
+    e term_estimates;
 BEGIN
-    INSERT INTO shelf_sizes AS s
-    VALUES (d.project_id, d.owner, d.shelf, coalesce(d.repository, ''), sign)
-    ON CONFLICT (project_id, owner, shelf, repository) DO UPDATE SET documents = s.documents + sign;
-
-    IF is_sampled(d.record) THEN
-        INSERT INTO term_estimates AS e
-        SELECT d.project_id, d.owner, d.shelf, term, 16 * sign FROM jsonb_object_keys(d.weights) term
-        ON CONFLICT (project_id, owner, shelf, term) DO UPDATE SET documents = e.documents + 16 * sign;
-
-        IF sign < 0 THEN
-            DELETE FROM term_estimates
-            WHERE project_id = d.project_id AND owner = d.owner AND shelf = d.shelf
-              AND term = ANY (ARRAY(SELECT jsonb_object_keys(d.weights))) AND documents = 0;
-        END IF;
+    IF cardinality(leaving) = 0 THEN
+        INSERT INTO postings SELECT * FROM postings_of(arriving) ORDER BY shelf, term;
+    ELSE
+        FOR p IN SELECT * FROM postings_of(leaving) EXCEPT SELECT * FROM postings_of(arriving) LOOP
+            DELETE FROM postings
+            WHERE (project_id, owner, shelf, term, weight, record)
+                = (p.project_id, p.owner, p.shelf, p.term, p.weight, p.record);
+        END LOOP;
+        INSERT INTO postings
+        SELECT * FROM postings_of(arriving) EXCEPT SELECT * FROM postings_of(leaving);
     END IF;
+
+    FOR e IN
+        WITH changed AS (
+            INSERT INTO term_estimates AS t
+            SELECT project_id, owner, shelf, term, 16 * sum(sign)
+            FROM (SELECT *, 1 AS sign FROM unnest(arriving)
+                  UNION ALL SELECT *, -1 FROM unnest(leaving)) d, jsonb_object_keys(weights) term
+            WHERE is_sampled(record) GROUP BY 1, 2, 3, 4 HAVING sum(sign) <> 0
+            ON CONFLICT (project_id, owner, shelf, term)
+            DO UPDATE SET documents = t.documents + excluded.documents
+            RETURNING *
+        )
+        SELECT * FROM changed WHERE documents = 0
+    LOOP
+        DELETE FROM term_estimates
+        WHERE (project_id, owner, shelf, term) = (e.project_id, e.owner, e.shelf, e.term);
+    END LOOP;
 END
 $$;
 
--- Add or replace a document, touching only the postings that differ. Null weights remove it and
--- every trace of it. The caller holds the lock of the project, or of the member who owns it.
+-- The documents that were replaced after a position, as they stood at it.
+CREATE FUNCTION replaced_since(project integer, member integer, at bigint)
+RETURNS SETOF documents LANGUAGE sql STABLE AS $$
+    SELECT project_id, owner, record, position, shelf, task, repository, weights
+    FROM replaced_documents
+    WHERE project_id = project AND owner = member AND replaced > at AND position <= at
+$$;
+
+-- Add or replace a document. Null weights remove it and every trace of it. The caller holds the
+-- lock of the project, or of the member who owns it.
 CREATE FUNCTION index_document(d documents) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     was documents;
-    kept jsonb := '{}';
-    gone record;
+    so_far bigint := coalesce(
+        (SELECT up_to FROM posted WHERE project_id = d.project_id AND owner = d.owner), 0);
 BEGIN
     DELETE FROM documents WHERE project_id = d.project_id AND owner = d.owner AND record = d.record
     RETURNING * INTO was;
-
     IF FOUND THEN
-        IF was.shelf = d.shelf AND d.weights IS NOT NULL THEN
-            -- Concatenation reads a large value from storage once, instead of once for each term.
-            kept := was.weights || '{}';
-        END IF;
-        FOR gone IN
-            SELECT key, value FROM jsonb_each(was.weights)
-            WHERE kept = '{}' OR d.weights -> key IS DISTINCT FROM value
-        LOOP
-            DELETE FROM postings
-            WHERE project_id = d.project_id AND owner = d.owner AND shelf = was.shelf
-              AND term = gone.key COLLATE "C" AND weight = gone.value::smallint AND record = d.record;
-        END LOOP;
-        PERFORM count_document(was, -1);
-        INSERT INTO replaced_documents SELECT was.*, d.position;
+        INSERT INTO replaced_documents SELECT was.*, greatest(d.position, so_far + 1);
+        UPDATE shelf_sizes SET documents = documents - 1
+        WHERE (project_id, owner, shelf, repository)
+            = (d.project_id, d.owner, was.shelf, coalesce(was.repository, ''));
     END IF;
 
     IF d.weights IS NULL THEN
+        PERFORM repost(ARRAY(SELECT r FROM replaced_since(d.project_id, d.owner, so_far) r
+                             WHERE record = d.record), '{}');
         DELETE FROM replaced_documents
         WHERE project_id = d.project_id AND owner = d.owner AND record = d.record;
         RETURN;
     END IF;
 
     INSERT INTO documents SELECT d.*;
-    INSERT INTO postings
-    SELECT d.project_id, d.owner, d.record, d.shelf, value::smallint, key
-    FROM jsonb_each(d.weights) WHERE kept -> key IS DISTINCT FROM value;
-    PERFORM count_document(d, 1);
+    INSERT INTO shelf_sizes AS s
+    VALUES (d.project_id, d.owner, d.shelf, coalesce(d.repository, ''), 1)
+    ON CONFLICT (project_id, owner, shelf, repository) DO UPDATE SET documents = s.documents + 1;
+
+    IF d.position <= so_far THEN
+        PERFORM repost('{}', ARRAY[d]);
+    -- Every search reads what waits, so that must be few documents, and no large one.
+    ELSIF d.position >= so_far + 48
+        OR greatest(pg_column_size(d.weights), pg_column_size(was.weights || '{}')) > 8000
+    THEN
+        PERFORM repost(
+            ARRAY(SELECT r FROM replaced_since(d.project_id, d.owner, so_far) r),
+            ARRAY(SELECT waiting FROM (
+                      SELECT DISTINCT shelf FROM shelf_sizes
+                      WHERE project_id = d.project_id AND owner = d.owner) s,
+                  LATERAL (SELECT waiting FROM documents waiting
+                           WHERE project_id = d.project_id AND owner = d.owner AND shelf = s.shelf
+                             AND position > so_far OFFSET 0) found));
+        INSERT INTO posted VALUES (d.project_id, d.owner, d.position)
+        ON CONFLICT (project_id, owner) DO UPDATE SET up_to = d.position;
+    END IF;
 END
 $$;
 
@@ -127,8 +174,5 @@ RETURNS SETOF documents LANGUAGE sql STABLE AS $$
     SELECT * FROM documents
     WHERE project_id = project AND owner = member AND shelf = shelved AND position <= at
     UNION ALL
-    SELECT project_id, owner, record, position, shelf, task, repository, weights
-    FROM replaced_documents
-    WHERE project_id = project AND owner = member AND shelf = shelved AND position <= at
-      AND replaced > at
+    SELECT * FROM replaced_since(project, member, at) WHERE shelf = shelved
 $$;

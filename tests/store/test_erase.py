@@ -40,8 +40,9 @@ def test_an_entry_becomes_a_tombstone_that_keeps_its_links(project, client, heya
     text = dict.fromkeys(("title", "body", "rationale", "source"), f"In {WORD}")
     entry = {"type": "constraint", "request_id": "a", **text}
     assert remember(client, **entry) == "M-27"  # the first that term_estimates samples
+    project.run(lambda db: reindex(db, project.id))  # so that it has postings
     remember(client, "Its successor", type="decision", supersedes="M-27")
-    assert holding(project) == {"entries"} | INDEX - {"shelf_sizes"}
+    assert holding(project) == {"entries"} | INDEX - {"posted", "shelf_sizes"}
 
     arguments = ("db", "erase", project.name, " m-27 ", "--json")
     run = heyaira(*arguments, HEYAIRA_DATABASE_URL=project.database_url)
@@ -113,6 +114,7 @@ def test_a_message_and_its_checkpoint_go_together_and_no_sync_brings_them_back(
     said, other = message("m1", f"We must ship to {WORD}."), message("m2", "Hello", "thread-b")
     summed = checkpoint("c1", said, shared=True)
     send(client, said, other, summed)
+    project.run(lambda db: reindex(db, project.id))  # so that they have postings
     assert {"messages", "checkpoints", "postings"} <= holding(project)
 
     assert sorted(erased(project, name)) == ["c1", "m1"]

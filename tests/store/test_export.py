@@ -22,7 +22,7 @@ from tests.store.test_sync import message, send
 from tests.support import SECRET, new_task, remember
 
 CREDENTIALS = {"tokens", "keys", "clients", "grants", "rotations", "attempts"}
-INDEX = {"documents", "replaced_documents", "postings", "term_estimates", "shelf_sizes"}
+INDEX = {"documents", "replaced_documents", "postings", "posted", "term_estimates", "shelf_sizes"}
 BOOKKEEPING = {"_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock"}
 # A secret, and numbers that mean something in one database only.
 LEFT_OUT = {("projects", "cursor_key"), ("projects", "id"), ("members", "number")}

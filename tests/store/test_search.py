@@ -9,6 +9,7 @@ from smoke import seeding
 from tests import prose
 from tests.support import at_once, finish_work, new_task, refused, remember, start_work
 
+QUERIES = ("cache", "request handler", "queue worker token version")
 STORED = {
     "postgres": "Picked Postgres for its row locks",
     "c++": "The decoder is written in C++ for speed",
@@ -137,13 +138,27 @@ def test_a_rebuilt_index_equals_the_one_that_writes_kept_up(project, client):
         finish_work(client, started, completed_work=entry["rationale"], status=status)
     cursor = client.call("memory_search", query="cache", limit=1)["next_cursor"]
 
+    def results():
+        pages = (client.pages("context_expand", query=query) for query in QUERIES)
+        return [[item["id"] for page in each for item in page["items"]] for each in pages]
+
     def index():
         stored = project.stored()
         return [stored[name] for name in ("documents", "postings", "term_estimates", "shelf_sizes")]
 
-    before = index()
-    project.sql("DELETE FROM postings WHERE project_id = %s", project.id)
-    assert found(client, query="cache") == []
-    assert project.run(lambda db: reindex(db, project.id)) == 100
-    assert index() == before
+    def rebuild():
+        project.sql("DELETE FROM postings WHERE project_id = %s", project.id)
+        project.run(lambda db: reindex(db, project.id))
+
+    # Some of these writes still wait for their postings, which a search must not show.
+    before, waiting = results(), index()
+    rebuild()
+    assert (results(), index()[0]) == (before, waiting[0])
+    assert index()[1] != waiting[1]
+    for number in range(1, 21):
+        client.call("task_update", task_id=number, expected_version=3, title=f"Renamed {number}")
+    remember(client, body=" ".join(f"word{n}" for n in range(900)))  # large, so all are posted
+    kept_up = index()
+    rebuild()
+    assert index() == kept_up
     assert refused(client, "memory_search", cursor=cursor).code == "invalid_input"
