@@ -50,14 +50,14 @@ def fill(journal: Journal, messages: int) -> None:
         write(journal, session)
 
 
-def timed(command: list[str], folder: Path) -> tuple[float, float]:
+def timed(command: list[str], folder: Path, given: bytes = _PROMPT) -> tuple[float, float]:
     """Milliseconds on the clock and of CPU."""
 
     def cpu() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     began, used = time.perf_counter(), cpu()
-    done = subprocess.run(command, cwd=folder, input=_PROMPT, capture_output=True, check=True)
+    done = subprocess.run(command, cwd=folder, input=given, capture_output=True, check=True)
     times = (time.perf_counter() - began) * 1000, (cpu() - used) * 1000
     if done.stderr:
         raise RuntimeError(done.stderr.decode())

@@ -8,6 +8,7 @@ from smoke.clients.script import SERVER_NAME
 
 class ClaudeCode(Harness):
     name = "claude"
+    allowed_tools = f"Bash,mcp__{SERVER_NAME}"
 
     def add_server(self, url: str, token: str | None = None) -> None:
         header = [f"--header=Authorization: Bearer {token}"] if token else []
@@ -27,5 +28,5 @@ class ClaudeCode(Harness):
         }
 
     def _turn(self, model: str, folder: Path, resume: bool) -> tuple[list[str], dict[str, str]]:
-        arguments = ["--print", f"--allowedTools=Bash,mcp__{SERVER_NAME}"]
+        arguments = ["--print", f"--allowedTools={self.allowed_tools}"]
         return [*arguments, "--continue"] if resume else arguments, {"ANTHROPIC_BASE_URL": model}

@@ -106,15 +106,19 @@ class Harness(ABC):
             **variables,
         }
 
-    def start(self, prompt: str, script: Script, folder: Path, *, resume: bool = False) -> Thread:
+    def start(
+        self, prompt: str, script: Script, folder: Path, *options: str, resume: bool = False
+    ) -> Thread:
         """A fresh thread in `folder`, or with `resume` another turn of its latest one."""
         model = StandIn(script)
         arguments, variables = self._turn(model.origin, folder, resume)
-        command = [str(self.program), *arguments, "--", prompt]
+        command = [str(self.program), *arguments, *options, "--", prompt]
         return Thread(command, self.environment | variables, folder, model)
 
-    def run(self, prompt: str, script: Script, folder: Path, *, resume: bool = False) -> Thread:
-        return self.start(prompt, script, folder, resume=resume).wait()
+    def run(
+        self, prompt: str, script: Script, folder: Path, *options: str, resume: bool = False
+    ) -> Thread:
+        return self.start(prompt, script, folder, *options, resume=resume).wait()
 
     def command(self, *arguments: str) -> str:
         """Run one of the client's own commands, such as `mcp list`, and give what it printed."""

@@ -26,7 +26,8 @@ def events(request: Request, steps: Iterable[Step]) -> Iterator[dict[str, Any]]:
     yield {"type": "response.created", "response": response}
     for step in steps:
         yield {"type": "response.output_item.done", "item": _item(step)}
-    yield {"type": "response.completed", "response": response}
+    usage = {"input_tokens": 1000, "output_tokens": 1, "total_tokens": 1001}
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def _texts(content: str | list[dict[str, Any]]) -> list[str]:

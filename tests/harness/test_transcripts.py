@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.transcripts import SETTLED, answer_id, prompt_id, read_transcript
+from heyaira.harness.transcripts import SETTLED, Follower, answer_id, prompt_id, read_transcript
 
 AT = "2027-01-02T10:00:00.000Z"
 TOOL_USE = {"type": "tool_use", "name": "Bash"}
@@ -264,3 +264,17 @@ def test_damage_never_gives_a_traceback_or_a_malformed_message(read, name, data,
             assert message["text"].strip()
             assert "\0" not in message["text"]
             assert message["at"] == AT
+
+
+@given(st.lists(st.integers(1, 400), min_size=1), st.booleans())
+def test_following_a_file_in_any_pieces_equals_reading_it(tmp_path_factory, sizes, as_on_windows):
+    path = tmp_path_factory.mktemp("followed") / "rollout.jsonl"
+    rows = [json.dumps(row, ensure_ascii=False) for row in rollout(codex_message)]
+    content = ("\ufeff" + "\r\n".join(rows) if as_on_windows else "\n".join([*rows, ""])).encode()
+    follower, seen, end = Follower("codex", "thread-a", path), {}, 0
+    assert follower.news() == []
+    for size in [*sizes, len(content)]:
+        path.write_bytes(content[: (end := end + size)])
+        seen |= {message["id"]: message for message in follower.news()}
+    assert list(seen.values()) == read_transcript(path).messages
+    assert follower.news() == [] and follower.transcript.broken == 0

@@ -1,0 +1,1 @@
+"""The hooks, checked with the real Codex and Claude Code. See docs/hooks.md."""
