@@ -37,6 +37,8 @@ class RequestGuard:
             return
         try:
             unread = [await _whole_body(receive)]
+            if unread[0]["type"] == "http.disconnect":
+                return  # nobody is left to answer
 
             async def replay() -> Message:
                 return unread.pop() if unread else await receive()

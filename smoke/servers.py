@@ -7,13 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+from unittest.mock import patch
 
 from heyaira.client import fetch
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.store.embedded import EmbeddedDatabase
 
 HEYAIRA = [sys.executable, "-m", "heyaira"]
 
@@ -33,7 +35,12 @@ class Server:
     """`heyaira serve` on loopback. Its database is embedded, unless `variables` name one."""
 
     def __init__(
-        self, home: Path, *options: str, port: int | None = None, **variables: str
+        self,
+        home: Path,
+        *options: str,
+        port: int | None = None,
+        program: Sequence[str] = HEYAIRA,
+        **variables: str,
     ) -> None:
         self.home = home
         self.port = port or free_port()
@@ -41,7 +48,7 @@ class Server:
         self.url = f"{self.origin}/mcp"
         self.environment = environment(home, **variables)
         self.log = home.with_name(f"{home.name}-{self.port}.log")
-        self._command = [*HEYAIRA, "serve", "--port", str(self.port), *options]
+        self._command = [*program, "serve", "--port", str(self.port), *options]
 
     def __enter__(self) -> Self:
         self.start()
@@ -87,15 +94,29 @@ class Server:
             raise RuntimeError(f"heyaira {' '.join(arguments)} failed: {done.stderr}")
         return done.stdout.strip()
 
+    def failures(self) -> list[str]:
+        """The lines of the log that tell of a fault in the server itself."""
+        signs = ("Traceback", '"trace":', '"level": "error"', '"level": "critical"')
+        lines = self.log.read_text(errors="replace").splitlines()
+        return [line for line in lines if any(sign in line for sign in signs)]
+
     @property
     def first_token(self) -> str:
         return (self.home / "token").read_text()
 
 
 @contextmanager
+def scratch_home() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="heyaira-") as folder:
+        yield Path(folder) / "home"
+
+
+@contextmanager
 def throwaway_server(*options: str, **variables: str) -> Iterator[Server]:
-    with (
-        tempfile.TemporaryDirectory(prefix="heyaira-") as folder,
-        Server(Path(folder) / "home", *options, **variables) as server,
-    ):
+    with scratch_home() as home, Server(home, *options, **variables) as server:
         yield server
+
+
+def embedded_database(home: Path) -> EmbeddedDatabase:
+    with patch.dict(os.environ, HEYAIRA_HOME=str(home)):
+        return EmbeddedDatabase()

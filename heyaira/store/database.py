@@ -4,7 +4,8 @@ import asyncio
 import logging
 import select
 import socket
-from collections.abc import AsyncIterator, Iterable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Hashable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, LiteralString
 
@@ -32,9 +33,18 @@ _SESSION = """
            set_config('plan_cache_mode', 'force_generic_plan', false),
            set_config('enable_seqscan', 'off', false),
            set_config('enable_bitmapscan', 'off', false),
+           set_config('lock_timeout', %(lock_timeout)s, false),
            set_config('statement_timeout', %(timeout)s, false),
            set_config('idle_in_transaction_session_timeout', %(timeout)s, false)
 """
+# One holds the lock and one is ready to take it. More would only keep connections from others.
+_CONNECTIONS_A_QUEUE = 2
+_BUSY = "Other writes to this project are taking too long."
+_REASONS: dict[type, str] = {
+    psycopg.errors.LockNotAvailable: _BUSY,
+    psycopg.errors.DiskFull: "The database's disk is full.",
+    psycopg.errors.ReadOnlySqlTransaction: "The database is read-only.",
+}
 
 
 class Connection(psycopg.AsyncConnection[Row]):
@@ -53,12 +63,33 @@ class Connection(psycopg.AsyncConnection[Row]):
         """Run a statement and count the rows that it changed."""
         return (await self.execute(query, parameters)).rowcount
 
+    @asynccontextmanager
+    async def transaction(
+        self, savepoint_name: str | None = None, force_rollback: bool = False
+    ) -> AsyncIterator[psycopg.AsyncTransaction]:
+        """A commit that gets no answer may still have happened, and the error says so."""
+        is_committing = False
+        try:
+            async with super().transaction(savepoint_name, force_rollback) as transaction:
+                yield transaction
+                is_committing = True
+        except psycopg.OperationalError:
+            if not is_committing:
+                raise
+            raise unavailable(
+                "The database stopped answering, and whether this write was stored is unknown."
+            ) from None
+
 
 class Database:
     """A server process's pool. No caller waits on it for much longer than `timeout` seconds."""
 
     def __init__(self, url: str, size: int, timeout: float) -> None:
         self._timeout = timeout
+        share = max(1, min(_CONNECTIONS_A_QUEUE, size - 1))
+        self._queues: dict[Hashable, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(share)
+        )
         self._pool = AsyncConnectionPool(
             url,
             connection_class=Connection,
@@ -80,17 +111,23 @@ class Database:
         await self._pool.close()
 
     @asynccontextmanager
-    async def connection(self, timeout: float | None = None) -> AsyncIterator[Connection]:
+    async def connection(
+        self, timeout: float | None = None, *, queue: Hashable = None
+    ) -> AsyncIterator[Connection]:
+        """Calls that need one lock name one `queue`, and wait there instead of in PostgreSQL."""
+        turn = None if queue is None else await self._take_turn(queue)
         try:
             db = await self._pool.getconn()
             while _was_dropped(db):
                 await db.close()
                 await self._pool.putconn(db)
                 db = await self._pool.getconn()
-            # A database that hangs answers no cancel request either, so cut the connection.
-            deadline = asyncio.get_running_loop().call_later(timeout or self._timeout, _sever, db)
+            deadline = _sever_after(timeout or self._timeout, db)
             try:
                 yield db
+            except psycopg.errors.ReadOnlySqlTransaction:
+                await db.close()  # after a failover, a new connection may reach the new primary
+                raise
             finally:
                 deadline.cancel()
                 await self._pool.putconn(db)
@@ -100,14 +137,34 @@ class Database:
             psycopg.errors.IdleInTransactionSessionTimeout,
         ) as error:
             _log.warning("database unavailable", extra={"cause": type(error).__name__})
-            raise unavailable("The database is not answering. Nothing was written.") from None
+            reason = _REASONS.get(type(error), "The database is not answering.")
+            raise unavailable(f"{reason} Nothing was written.") from None
+        finally:
+            if turn:
+                turn.release()
+
+    async def _take_turn(self, queue: Hashable) -> asyncio.Semaphore:
+        turn = self._queues[queue]
+        try:
+            async with asyncio.timeout(self._timeout / 2 if turn.locked() else None):
+                await turn.acquire()
+        except TimeoutError:
+            _log.warning("database unavailable", extra={"cause": "QueueTimeout"})
+            raise unavailable(f"{_BUSY} Nothing was written.") from None
+        return turn
 
     async def _configure(self, db: Connection) -> None:
-        backend = await db.one("SELECT pg_backend_pid() AS pid")
-        # Behind a pooler such as PgBouncer the two differ, and session state is not ours to keep.
-        if backend["pid"] == db.info.backend_pid:
-            await db.run(_SESSION, timeout=f"{int(self._timeout * 1000)}ms")
-            db.prepare_threshold = 0
+        deadline = _sever_after(self._timeout, db)
+        try:
+            backend = await db.one("SELECT pg_backend_pid() AS pid")
+            # Behind a pooler such as PgBouncer the two differ, and the session is not ours to set.
+            if backend["pid"] == db.info.backend_pid:
+                # A wait for a lock ends first, so that it is named and keeps its connection.
+                limit = self._timeout * 1000
+                await db.run(_SESSION, timeout=f"{limit:.0f}", lock_timeout=f"{limit * 0.8:.0f}")
+                db.prepare_threshold = 0
+        finally:
+            deadline.cancel()
 
 
 @asynccontextmanager
@@ -133,6 +190,11 @@ def _was_dropped(db: Connection) -> bool:
     poller = select.poll()
     poller.register(db.fileno(), select.POLLIN)
     return bool(poller.poll(0))
+
+
+def _sever_after(seconds: float, db: Connection) -> asyncio.TimerHandle:
+    """A database that hangs answers no cancel request either, so cut the connection."""
+    return asyncio.get_running_loop().call_later(seconds, _sever, db)
 
 
 def _sever(db: Connection) -> None:

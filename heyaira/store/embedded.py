@@ -9,15 +9,18 @@ import importlib.util
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 import psutil
 from psycopg.conninfo import make_conninfo
+from psycopg.pq import PGconn, Ping
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.home import private_folder, write_private
@@ -36,6 +39,10 @@ log_min_error_statement = panic
 log_error_verbosity = terse
 log_checkpoints = off
 """
+_RECOVERY_SECONDS = 600
+_SILENT_SECONDS = 10
+_STOP_SECONDS = 60
+_WAL_FILE_BYTES = 16 * 2**20
 _NO_PROCESS = 2**31 - 1
 # A socket's path is limited to about 100 bytes, and settings give some characters a meaning.
 _FITS_A_SOCKET = re.compile(r"[\w/.-]{1,80}", re.ASCII)
@@ -56,8 +63,7 @@ class EmbeddedDatabase:
             with self._in_control():
                 fcntl.flock(holders, fcntl.LOCK_SH)
             try:
-                self.start()
-                yield make_conninfo(host=str(self._sockets()), port=5432, user="postgres")
+                yield self._start_and_wait()
             finally:
                 with self._in_control():
                     if _is_last(holders):
@@ -68,23 +74,46 @@ class EmbeddedDatabase:
         with self._in_control():
             if not self._data.exists():
                 self._create()
-            if self._is_running():
+            if self._process():
                 return
+            database_user(self._folder, PROGRAMS)  # a chmod of a folder above may have shut it out
             if (self._data / "postmaster.pid").exists():
                 self._clear_remains()
             # pg_ctl pastes these into a shell command, so the folder's name goes by a variable.
             options = f'-D "$PGDATA" -p 5432 -k {self._sockets()}'
-            self._run("pg_ctl", "start", "-t", "600", "-l", "$PGDATA/server.log", "-o", options)
+            log = "$PGDATA/server.log"
+            self._run("pg_ctl", "start", "-t", str(_RECOVERY_SECONDS), "-l", log, "-o", options)
+
+    def _start_and_wait(self) -> str:
+        """A process that was killed may have left the database half way through a start or stop."""
+        began = time.monotonic()
+        while True:
+            self.start()
+            url = make_conninfo(host=str(self._sockets()), port=5432, user="postgres")
+            answer = PGconn.ping(f"{url} connect_timeout=5".encode())
+            patience = _RECOVERY_SECONDS if answer == Ping.REJECT else _SILENT_SECONDS
+            if answer == Ping.OK or time.monotonic() - began > patience:
+                return url
+            time.sleep(0.1)
 
     def _stop(self) -> None:
-        if self._is_running():
-            self._run("pg_ctl", "stop", "-m", "fast")
-        if self._socket_note.exists():
-            shutil.rmtree(self._sockets())
-            self._socket_note.unlink()
+        if process := self._process():
+            # PostgreSQL's fast shutdown. pg_ctl would fail if it had stopped by itself meanwhile.
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGINT)
+            deadline = time.monotonic() + _STOP_SECONDS
+            while self._process():
+                if time.monotonic() > deadline:
+                    raise self._failure("it does not stop.")
+                time.sleep(0.01)
+        if folder := self._noted_sockets():
+            shutil.rmtree(folder)
+        self._socket_note.unlink(missing_ok=True)
 
     def _create(self) -> None:
         # Built aside and renamed, so that a killed first run leaves no half-made database.
+        for abandoned in self._folder.glob("draft-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=self._folder))
         self._give(draft)
         try:
@@ -97,14 +126,14 @@ class EmbeddedDatabase:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
-    def _is_running(self) -> bool:
-        """Whether the process that postmaster.pid names is alive and is this database's."""
+    def _process(self) -> psutil.Process | None:
+        """The process that postmaster.pid names, if it is alive and is this database's."""
         try:
             process = psutil.Process(int((self._data / "postmaster.pid").read_text().split()[0]))
             # Root in a container may not look at another user's working folder.
-            return str(self._data) in process.cmdline()
+            return process if str(self._data) in process.cmdline() else None
         except (FileNotFoundError, IndexError, ValueError, psutil.Error):
-            return False
+            return None
 
     def _clear_remains(self) -> None:
         """Clear what a killed server left, which PostgreSQL would take for a running one."""
@@ -122,14 +151,19 @@ class EmbeddedDatabase:
         """A folder that only the database's user can enter: whoever connects is trusted."""
         if _FITS_A_SOCKET.fullmatch(str(self._data)):
             return self._data
-        if self._socket_note.exists():
-            folder = Path(self._socket_note.read_text())
-            if folder.exists() and folder.lstat().st_uid == self._data.stat().st_uid:
-                return folder
+        if noted := self._noted_sockets():
+            return noted
         folder = Path(tempfile.mkdtemp(prefix="heyaira-", dir="/tmp"))
         self._give(folder)
         write_private(self._socket_note, str(folder))
         return folder
+
+    def _noted_sockets(self) -> Path | None:
+        if not (self._socket_note.exists() and self._data.exists()):
+            return None
+        folder = Path(self._socket_note.read_text())
+        is_ours = folder.exists() and folder.lstat().st_uid == self._data.stat().st_uid
+        return folder if is_ours and folder.name.startswith("heyaira-") else None
 
     def _give(self, folder: Path) -> None:
         if self._user:
@@ -151,11 +185,15 @@ class EmbeddedDatabase:
             start_new_session=True,  # Ctrl-C is ours to handle
         )
         if done.returncode:
-            raise HeyAiraError(
-                "unavailable",
-                f"The embedded PostgreSQL in {self._data} failed (its log is server.log there): "
-                f"{done.stderr.strip()}",
-            )
+            is_full = shutil.disk_usage(self._folder).free < _WAL_FILE_BYTES
+            raise self._failure("its disk is full." if is_full else done.stderr.strip())
+
+    def _failure(self, reason: str) -> HeyAiraError:
+        return HeyAiraError(
+            "unavailable",
+            f"The embedded PostgreSQL in {self._data} failed (its log is server.log there): "
+            f"{reason}",
+        )
 
     @contextmanager
     def _in_control(self) -> Iterator[None]:
