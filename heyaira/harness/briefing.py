@@ -89,7 +89,8 @@ def _lines(known: Known) -> Iterator[Line]:
     anothers = is_own and probe.get("manifest", {}).get("chosen_by") != "session"
     work = [list(_task(task, anothers))] if task else []
     if threads:
-        leads = anothers or not task or _is_newer(threads[0], task, probe)
+        has_step = "next_steps" in threads[0]
+        leads = anothers or not task or (has_step and _is_newer(threads[0], task, probe))
         work.insert(0 if leads else 1, list(_thread(threads[0], is_own)))
     yield from work[0] if work else [Line(_ESSENTIAL, "No open task or earlier thread is known.")]
     yield from _warnings(known, threads)
@@ -166,7 +167,9 @@ def _about(thread: Record) -> str:
 
 def _task(task: Record, anothers: bool) -> Iterator[Line]:
     which = "An open task that this thread has not started" if anothers else "The task in hand"
-    heading = f"{which} ({_name(task['id'])}: {_facts(task, 'status', 'version', 'updated_by')})"
+    heading = (
+        f"{which} ({_name(task['id'])}: {_facts(task, 'status', 'version', 'updated_by', 'age')})"
+    )
     for key, label, rank, limit in (
         ("next_step", "Next step", _ESSENTIAL, 1400),
         ("title", "Title", _ESSENTIAL, 500),
@@ -176,7 +179,7 @@ def _task(task: Record, anothers: bool) -> Iterator[Line]:
     ):
         if task.get(key):
             yield Line(rank, f"- {label}: {_quote(task[key], limit)}", heading)
-    if place := _facts(task, "branch", "commit", "repository", "age"):
+    if place := _facts(task, "branch", "commit", "repository"):
         yield Line(_ESSENTIAL, f"- Left at: {place}", heading)
     if receipt := task.get("last_receipt"):
         facts = _facts(receipt, "id", "state", "author", "harness", "session_ref", "age")

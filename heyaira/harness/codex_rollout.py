@@ -3,7 +3,7 @@
 from heyaira.harness.turns import Row, Turns, string
 
 # `response_item` repeats the visible messages among context that Codex injects.
-_SILENT = frozenset({"response_item", "compacted", "world_state"})
+_SILENT = frozenset({"response_item", "compacted", "token_usage_record", "world_state"})
 _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
 
 

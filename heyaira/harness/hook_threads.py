@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
+from heyaira.home import data_folder
 from heyaira.journal.place import Journal, file_name
 
 # The worker inherits the locked `requests` file as this descriptor.
@@ -47,6 +48,11 @@ class Thread:
 
     def report(self, state: State) -> None:
         self._write("state", state)
+        if owner := self.owner():
+            try:
+                os.kill(owner[0], 0)
+            except OSError:  # it was some launcher, for the harness that sends this is alive
+                (self.folder / "owner").unlink(missing_ok=True)
         self.wake()
 
     def reported_at(self) -> float:
@@ -103,7 +109,8 @@ class Thread:
         # A harness waits for a hook's pipes to close, and a kill takes its whole process group.
         silenced = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
         actions = [(os.POSIX_SPAWN_DUP2, lock, LOCK), *silenced]
-        os.posix_spawn(sys.executable, command, os.environ, file_actions=actions, setsid=True)
+        environment = {**os.environ, "HEYAIRA_HOME": str(data_folder())}
+        os.posix_spawn(sys.executable, command, environment, file_actions=actions, setsid=True)
 
     def _read(self, name: str) -> Any:
         with suppress(OSError, ValueError):

@@ -1,6 +1,6 @@
 """Each hook as a whole process, against starting Python with its libraries.
 
-    python -m smoke.bench.hooks [--messages 100000] [--rounds 30]
+    python -m smoke.bench.hooks [--messages 100000] [--rounds 20]
 
 The commands take turns. Each hook finds no worker running and so has to start one, its worst case.
 """
@@ -34,15 +34,16 @@ _EVENTS = {
 }
 
 
-def _time(event: str, number: int, folder: Path, home: Path) -> tuple[float, float]:
-    """Milliseconds on the clock: the baseline's, and the hook's."""
+def _time(event: str, number: int, folder: Path, home: Path) -> tuple[float, ...]:
+    """Milliseconds on the clock and of CPU: the baseline's, then the hook's."""
 
     def payload(event: str) -> bytes:
         ids = {"session_id": f"timed-{number}", "prompt_id": str(number), "cwd": str(folder)}
         return json.dumps({"hook_event_name": event, **ids, **_EVENTS.get(event, {})}).encode()
 
-    times = timed(_BASELINE, folder)[0], timed(_HOOK, folder, payload(event))[0]
-    timed(_HOOK, folder, payload("SessionEnd"))  # or a worker would follow the open turn
+    times = timed(_BASELINE, folder) + timed(_HOOK, folder, payload(event))
+    if event in ("UserPromptSubmit", "PostToolUse"):
+        timed(_HOOK, folder, payload("Stop"))  # or a worker would follow the open turn
     wait_for_workers(home)
     return times
 
@@ -50,7 +51,7 @@ def _time(event: str, number: int, folder: Path, home: Path) -> tuple[float, flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=20)
     options = parser.parse_args()
     for variable in ("PYTHONDONTWRITEBYTECODE", "CLAUDE_PROJECT_DIR"):
         os.environ.pop(variable, None)
@@ -68,12 +69,12 @@ def main() -> None:
     if health.error or not health.last_run:
         sys.exit(f"The hooks did not do their work: {health.error}")
     print(f"{options.messages:,} messages stored; medians of {options.rounds} rounds")
-    for event, (_, *pairs) in times.items():
-        baseline, hook = map(statistics.median, zip(*pairs, strict=True))
+    for event, (_, *rounds) in times.items():
+        base, base_cpu, hook, hook_cpu = map(statistics.median, zip(*rounds, strict=True))
         target = f" (target {TARGET})" if event == "UserPromptSubmit" else ""
         print(
-            f"{event:17} baseline {baseline:5.1f} ms  hook {hook:5.1f} ms  "
-            f"ratio {hook / baseline:.2f}{target}"
+            f"{event:17} baseline {base:5.1f} ms  hook {hook:5.1f} ms  "
+            f"ratio {hook / base:.2f}{target}, in CPU {hook_cpu / base_cpu:.2f}"
         )
 
 

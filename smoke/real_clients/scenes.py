@@ -110,7 +110,7 @@ def two_threads(office: Office, *, with_tasks: bool) -> None:
 def _first_request_after_compaction(desk: Desk, client: Harness) -> Request:
     summary = unique("summary")
     if client is desk.claude:
-        client.run("/compact", says(summary), desk.clone, resume=True)
+        client.run("/compact", says(f"<summary>{summary}</summary>"), desk.clone, resume=True)
         thread = client.run("And now?", says("Yes."), desk.clone, resume=True)
     else:
         full = "--config=model_auto_compact_token_limit=500"

@@ -87,10 +87,7 @@ class HookedThread:
             self._claude("assistant", {"content": "Overloaded"}, isApiErrorMessage=True)
 
     def use(self, tool, result, **given):
-        if self.harness == "codex":
-            response = {"structuredContent": result}
-        else:
-            response = json.dumps(result)
+        response = {"structuredContent": result} if self.harness == "codex" else json.dumps(result)
         self.fire("PostToolUse", tool_name=tool, tool_input=given, tool_response=response)
 
     def kill(self):

@@ -52,6 +52,12 @@ def test_the_newer_next_step_comes_first(age, first):
     )
 
 
+def test_a_newer_thread_without_a_next_step_does_not_hide_the_tasks():
+    finished = thread()
+    del finished["next_steps"]
+    assert briefing([task()], [finished]).split("\n- ")[1].startswith("Next step")
+
+
 def test_the_journals_copy_replaces_the_servers():
     text = briefing([], [thread("Synced.", task_id="T-4")], local=thread("Not yet synced."))
     assert "Not yet synced." in text and '"Synced."' not in text and "T-4" in text

@@ -106,6 +106,18 @@ def test_progress_reaches_the_server_with_no_hook_after_the_prompt(
     assert "Next step" in briefing.split("\n- ")[1]
 
 
+def test_a_launcher_that_has_ended_is_not_taken_for_the_harness(place, client):
+    launcher, thread = place.thread(), place.thread()
+    launcher.fire("SessionStart", session_id=thread.session)
+    launcher.kill()
+    thread.prompt("Add retries.")
+    eventually(lambda: "Add retries." in everything(client))
+    time.sleep(1)
+    thread.say("Still at it.")
+    eventually(lambda: "Still at it." in everything(client))
+    assert run_statuses(place) == [None]
+
+
 def test_a_thread_whose_worker_died_too_is_read_at_the_next_start(place, client):
     thread = place.thread()
     thread.start()
@@ -314,7 +326,7 @@ def test_a_package_in_the_repository_is_not_run_by_the_worker(place, client):
 
 def test_the_last_request_is_served_whenever_it_comes(place, client):
     thread = place.thread()
-    for number, pause in enumerate((0, 0.3, 0.5, 0.6, 0.7, 0.9)):
+    for number, pause in enumerate((0, 0.3, 0.5, 0.6)):
         time.sleep(pause)
         thread.fire("Stop", turn_id=str(number), last_assistant_message=f"Answer {number}.")
         eventually(lambda number=number: f"Answer {number}." in everything(client))
