@@ -12,14 +12,19 @@ x-service: &service
 x-server: &server
   <<: *service
   build: { context: ., dockerfile: Containerfile }
-  # Any other HEYAIRA_* setting in .env reaches the server too.
-  env_file: [{ path: .env, required: false }]
   environment:
     HEYAIRA_DATABASE_URL: postgresql://heyaira@database/heyaira
     # Not in the URL, where some characters would need escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?run `make .env` to generate it}
     HEYAIRA_SECRET: ${HEYAIRA_SECRET:?run `make .env` to generate it}
     HEYAIRA_PUBLIC_URL: ${HEYAIRA_PUBLIC_URL:-http://127.0.0.1:8765}
+    # From the shell or .env. An empty one leaves the server's default.
+    HEYAIRA_ALLOWED_ORIGINS: ${HEYAIRA_ALLOWED_ORIGINS:-}
+    HEYAIRA_CALLS_PER_MINUTE: ${HEYAIRA_CALLS_PER_MINUTE:-}
+    HEYAIRA_WRONG_KEYS_PER_HOUR: ${HEYAIRA_WRONG_KEYS_PER_HOUR:-}
+    HEYAIRA_REGISTRATIONS_PER_HOUR: ${HEYAIRA_REGISTRATIONS_PER_HOUR:-}
+    HEYAIRA_DATABASE_CONNECTIONS: ${HEYAIRA_DATABASE_CONNECTIONS:-}
+    HEYAIRA_DATABASE_TIMEOUT: ${HEYAIRA_DATABASE_TIMEOUT:-}
     # Other machines reach a server only through Caddy, which overwrites X-Forwarded-For.
     FORWARDED_ALLOW_IPS: "*"
   depends_on:
