@@ -29,11 +29,13 @@ def add(project: str, subject: str, role: str, as_json: bool) -> None:
     url = _mcp_url()
 
     async def change(write: Write) -> Row:
+        before = await members.role_of(write.db, write.project_id, subject.strip())
         added = await members.set_role(write, subject, role)
         projects = await members.projects_of(write.db, added["subject"])
         return added | {
             "project": next(each["name"] for each in projects if each["id"] == write.project_id),
             "other_projects": [each["name"] for each in projects if each["id"] != write.project_id],
+            "was_member": before != members.NO_ROLE,
             "url": url,
             "key": await keys.create_first(write.db, added["subject"]),
         }
@@ -43,6 +45,8 @@ def add(project: str, subject: str, role: str, as_json: bool) -> None:
         print_json(added)
         return
     print_note(f"{added['subject']} is now {role} in {added['project']}.")
+    if added["was_member"] and not added["key"]:
+        return
     if added["other_projects"]:
         print_note(f"They are also a member of: {', '.join(added['other_projects'])}.")
     if not added["key"]:

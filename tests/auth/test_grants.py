@@ -178,3 +178,9 @@ def test_member_add_issues_a_first_key_only(flow, operator, new_project):
     assert "hyk_" not in second.stdout
     assert flow.project.name in second.stderr
     assert "code" in query_of(flow.submit(flow.sign_in(), project=other.name))
+
+
+def test_a_change_of_role_prints_no_invitation(flow, operator):
+    changed = operator("member", "add", flow.project.name, flow.subject, "--role", "viewer")
+    assert changed.stdout == ""
+    assert changed.stderr == f"{flow.subject} is now viewer in {flow.project.name}.\n"
