@@ -6,9 +6,12 @@ import sys
 import traceback
 from pathlib import Path
 
+from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import timestamp
 
 _STANDARD = vars(logging.makeLogRecord({})).keys() | {"message", "color_message"}
+# These speak of start-up and connections. Other libraries may quote a request or a row.
+_QUOTE_NO_DATA = ("uvicorn.error", "psycopg.pool")
 
 
 class _Formatter(logging.Formatter):
@@ -17,14 +20,22 @@ class _Formatter(logging.Formatter):
         if record.name.startswith("heyaira"):
             line["event"] = record.getMessage()
             line |= {name: value for name, value in vars(record).items() if name not in _STANDARD}
+        elif record.name in _QUOTE_NO_DATA:
+            line["event"] = redact(record.getMessage().strip())[0]
         else:
-            # A library's message may quote the request or row that it failed on.
-            line["event"] = f"{Path(record.pathname).name}:{record.lineno} {record.funcName}"
+            line["event"] = "message withheld"
+            line["source"] = f"{_place(record.pathname, record.lineno)} {record.funcName}"
         if record.exc_info and (error := record.exc_info[1]):
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
             frames = traceback.extract_tb(error.__traceback__)[-8:]
             line["error"] = type(error).__name__
-            line["trace"] = " > ".join(f"{Path(f.filename).name}:{f.lineno}" for f in frames)
+            line["trace"] = " > ".join(_place(frame.filename, frame.lineno) for frame in frames)
         return json.dumps(line, default=str)
+
+
+def _place(path: str, line: int | None) -> str:
+    return f"{Path(*Path(path).parts[-2:])}:{line}"
 
 
 def configure_logging() -> None:

@@ -28,7 +28,7 @@ _VERIFIER = re.compile(r"[A-Za-z0-9._~-]{43,128}")
 
 
 async def token(request: Request) -> dict[str, Any]:
-    form = parse_parameters(await request.body())
+    form = await _form(request)
     check_resource(form, request.app.state.settings.public_url)
     match required(form, "grant_type"):
         case "authorization_code":
@@ -40,7 +40,7 @@ async def token(request: Request) -> dict[str, Any]:
 
 async def revoke(request: Request) -> dict[str, Any]:
     """RFC 7009. Either token ends the whole grant, and one that is not valid is no error."""
-    form, signer = parse_parameters(await request.body()), request.app.state.signer
+    form, signer = await _form(request), request.app.state.signer
     given = required(form, "token")
     if refresh_token := signer.read_refresh_token(given):
         grant_id = refresh_token[0]
@@ -57,6 +57,13 @@ async def revoke(request: Request) -> dict[str, Any]:
     return {}
 
 
+async def _form(request: Request) -> Parameters:
+    body = await request.body()
+    if body.startswith((b"{", b"--")):  # JSON or multipart
+        raise OAuthError("invalid_request", "Send the body as application/x-www-form-urlencoded.")
+    return parse_parameters(body)
+
+
 async def _redeem_code(request: Request, form: Parameters) -> dict[str, Any]:
     code, verifier = required(form, "code"), required(form, "code_verifier")
     async with request.app.state.database.connection() as db:
@@ -64,6 +71,8 @@ async def _redeem_code(request: Request, form: Parameters) -> dict[str, Any]:
     if not grant:
         raise OAuthError("invalid_grant", "The code is unknown, expired or revoked.")
     await clients.authenticate(request, form, grant)
+    if grant.auth_method == "none" and "authorization" not in request.headers:
+        required(form, "client_id")
     if not _VERIFIER.fullmatch(verifier) or not same(_challenge(verifier), grant.code_challenge):
         raise OAuthError("invalid_grant", "code_verifier does not match code_challenge.")
     if optional(form, "redirect_uri") not in (None, grant.redirect_uri):
@@ -101,8 +110,10 @@ async def _refresh(request: Request, form: Parameters) -> dict[str, Any]:
 
 
 async def _end(db: Connection, grant: Grant, reason: str) -> None:
-    await grants.revoke(db, grant.id, reason)
-    _log.info("grant revoked", extra={"credential": grant.id, "reason": reason})
+    # A refresh or code also fails when a revocation overtakes it, and that is no sign of theft.
+    if await grants.find(db, grant.id):
+        await grants.revoke(db, grant.id, reason)
+        _log.info("grant revoked", extra={"credential": grant.id, "reason": reason})
 
 
 def _challenge(verifier: str) -> str:

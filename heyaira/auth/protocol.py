@@ -1,5 +1,6 @@
 """OAuth's wire format: its parameters and its errors."""
 
+import logging
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import ImmutableMultiDict
@@ -14,9 +15,11 @@ REQUEST_BYTES = 32 * 1024
 
 Parameters = ImmutableMultiDict[str, str]
 
+_log = logging.getLogger(__name__)
+
 
 class OAuthError(Exception):
-    """The description goes into URLs and pages, so it never repeats what a client sent."""
+    """The description goes into URLs, pages and the log, so it never repeats what a client sent."""
 
     def __init__(self, code: str, description: str) -> None:
         super().__init__(description)
@@ -25,6 +28,10 @@ class OAuthError(Exception):
 
     def to_json(self) -> dict[str, str]:
         return {"error": self.code, "error_description": self.description}
+
+    def log(self, path: str) -> None:
+        """Clients rarely show the description, so the operator is the one who can read it."""
+        _log.info("oauth refused", extra={"path": path, **self.to_json()})
 
 
 def parse_parameters(encoded: bytes) -> Parameters:

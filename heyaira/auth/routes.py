@@ -59,6 +59,7 @@ def _route(
         try:
             return JSONResponse(await answer(request), status, _NO_STORE)
         except OAuthError as error:
+            error.log(path)
             if error.code == "invalid_client":
                 challenge = {"WWW-Authenticate": 'Basic realm="HeyAira"'}
                 return JSONResponse(error.to_json(), 401, _NO_STORE | challenge)

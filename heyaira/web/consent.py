@@ -6,6 +6,7 @@ nothing is kept between them but a cookie and a signed ticket.
 
 import logging
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,7 @@ async def authorize(request: Request) -> Response:
     try:
         asked = await read_authorization(request)
         if problem := asked.problem(request.app.state.settings.public_url):
+            problem.log(request.url.path)
             return _report(asked, problem)
         browser = request.cookies.get(_cookie_name(asked)) or secrets.token_hex(16)
         consent = Consent(request, asked, browser, request.app.state.signer)
@@ -39,6 +41,7 @@ async def authorize(request: Request) -> Response:
             return await consent.submit(parse_parameters(await request.body()))
         return consent.sign_in_page()
     except OAuthError as error:
+        error.log(request.url.path)
         return page("problem.html", 400, problem=error.description)
     except HeyAiraError as error:
         return page("problem.html", *status_and_headers(error), problem=error.message)
@@ -104,7 +107,7 @@ class Consent:
         except HeyAiraError as error:
             if error.code != "forbidden":
                 raise
-            return self._choice_page(key_hash, subject, projects, chosen, error.message)
+            return self._choice_page(key_hash, subject, projects, chosen, scopes, error.message)
         return _redirect(self.asked.answer({"code": code}))
 
     async def _grant(self, key_hash: bytes, subject: str, project: Row, scopes: list[str]) -> str:
@@ -140,6 +143,7 @@ class Consent:
         subject: str,
         projects: list[Row],
         chosen: Row | None = None,
+        ticked: Collection[str] = ("read", "write"),
         problem: str | None = None,
     ) -> Response:
         if not projects:
@@ -147,7 +151,6 @@ class Consent:
         # Any admin can add any subject to their project, so among several none is the default.
         chosen = projects[0] if len(projects) == 1 else chosen
         possible = {scope for each in projects for scope in ROLE_SCOPES[each["role"]]}
-        suggested = ROLE_SCOPES[chosen["role"]] if chosen else possible
         return self._page(
             "choose.html",
             problem,
@@ -157,7 +160,7 @@ class Consent:
             projects=projects,
             chosen=chosen,
             scopes=[scope for scope in self.asked.scopes if scope in possible],
-            checked=set(suggested) - {"admin"},
+            checked=set(ticked).intersection(ROLE_SCOPES[chosen["role"]] if chosen else possible),
         )
 
     def _page(self, template: str, problem: str | None, status: int, **values: Any) -> Response:

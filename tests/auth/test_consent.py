@@ -117,3 +117,10 @@ def test_an_error_is_no_open_redirect(flow):
 @pytest.mark.parametrize("client_id", ["", "cl-unknown", "\0", "https://[", "x" * 3000])
 def test_an_unknown_client_gets_a_page(flow, client_id):
     assert flow.open(client_id=client_id).status_code == 400
+
+
+def test_a_refused_choice_comes_back_with_nothing_more_ticked(flow, new_project):
+    new_project().change(lambda write: members.set_role(write, flow.subject, "owner"))
+    page = flow.submit(flow.sign_in(), project=flow.project.name, scope=["read", "admin"])
+    assert (page.status_code, Form(page.text).values["scope"]) == (403, ["read"])
+    assert flow.redeem(query_of(flow.submit(page))["code"]).json()["scope"] == "read"

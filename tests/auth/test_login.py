@@ -184,3 +184,16 @@ def test_a_web_page_may_discover_and_exchange(flow, origin):
     ):
         assert (response.status_code, response.headers["access-control-allow-origin"]) == (200, "*")
     assert flow.http.post(f"{flow.origin}/token", headers={"Host": "x.example"}).status_code == 421
+
+
+def test_a_public_client_must_name_itself_to_use_a_code(flow):
+    code = flow.code()
+    assert error_of(flow.redeem(code, client_id="")) == (400, "invalid_request")
+    assert flow.redeem(code).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/token", "/revoke"])
+def test_a_body_in_another_encoding_is_told_so(flow, path):
+    for body in ({"json": {"token": "a"}}, {"files": {"token": (None, "a")}}):
+        answer = flow.http.post(flow.origin + path, **body)
+        assert "x-www-form-urlencoded" in answer.json()["error_description"]

@@ -159,6 +159,7 @@ def test_an_outage_is_503_everywhere_and_costs_no_token(flow, postgres, replicas
             ]
         )
     assert [(each.status_code, each.headers["retry-after"]) for each in answers] == [(503, "2")] * 5
+    assert any("not currently accepting connections" in each.log.read_text() for each in replicas)
     for server in replicas:
         server.wait_until_ready()
     assert flow.status(flow.refresh(tokens).json()) == 200
