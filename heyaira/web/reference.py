@@ -1,6 +1,6 @@
 """The endpoint's manual, from the live schemas: the page at `/`, and docs/tools.md.
 
-To regenerate the file: python -m heyaira.web.reference > docs/tools.md
+To regenerate the file: make docs
 """
 
 import asyncio

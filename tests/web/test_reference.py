@@ -8,8 +8,7 @@ DOCUMENT = Path(__file__).parents[2] / "docs" / "tools.md"
 
 
 async def test_the_tools_document_is_current():
-    stale = "Run: python -m heyaira.web.reference > docs/tools.md"
-    assert DOCUMENT.read_text() == await reference.document(), stale
+    assert DOCUMENT.read_text() == await reference.document(), "Run: make docs"
 
 
 def test_the_page_shows_how_to_connect_and_every_tool_that_the_server_lists(server, project):
