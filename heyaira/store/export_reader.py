@@ -11,6 +11,7 @@ from heyaira.continuity import ids
 from heyaira.continuity.errors import Code, HeyAiraError
 from heyaira.continuity.records import quoted_messages
 from heyaira.continuity.redaction import redact
+from heyaira.continuity.text import compact_json
 from heyaira.store.database import Row
 from heyaira.store.export_format import FORMAT, KINDS, LINE_BYTES, VERSION, TaskChanges
 
@@ -50,7 +51,7 @@ def read_export(file: IO[bytes]) -> Iterator[Record]:
         except RecursionError:
             raise at_line(number, "It is nested too deeply.") from None
         counts[kind] += 1
-        yield Record(number, len(text), kind, row, row != given)
+        yield Record(number, len(text), kind, row, row != given and _marks(row) > _marks(given))
     else:
         raise at_line(number, f"No closing line follows. {_CUT_SHORT}")
     for number, _ in lines:
@@ -59,6 +60,12 @@ def read_export(file: IO[bytes]) -> Iterator[Record]:
 
 def at_line(number: int, problem: str, code: Code = "invalid_input") -> HeyAiraError:
     return HeyAiraError(code, f"Line {number}: {problem} Nothing was imported.")
+
+
+def _marks(row: Row) -> int:
+    """How many credentials and characters stand replaced in a row."""
+    text = compact_json(row)
+    return text.count("[redacted ") + text.count("\ufffd")
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
