@@ -31,17 +31,29 @@ class Person:
         )
 
     def sign_in(self, folder: Path, key: str, project: str) -> None:
+        self._approve([*HEYAIRA, "connect", self.server.url, "--no-import"], folder, key, project)
+
+    def log_in_to_codex(self, key: str, project: str) -> None:
+        """Leave Codex a login of its own, under the name and URL of the server."""
+        server = f'--config=mcp_servers.heyaira.url="{self.server.url}"'
+        command = [str(self.codex.program), "mcp", "login", "heyaira", "--no-browser", server]
+        self._approve(command, self.codex.home, key, project)
+
+    def _approve(self, command: list[str], folder: Path, key: str, project: str) -> None:
         with subprocess.Popen(
-            [*HEYAIRA, "connect", self.server.url, "--no-import"],
+            command,
             cwd=folder,
             env=self.environment,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         ) as process:
-            address = next(line for line in process.stdout or () if "/authorize?" in line)
-            fetch(approve(address.strip(), key, project), None, {}, 30)
-            said, _ = process.communicate()
+            line = next(line for line in process.stdout or () if "/authorize?" in line)
+            redirect = approve(line[line.index("http") :].strip(), key, project)
+            if "--no-browser" not in command:
+                fetch(redirect, None, {}, 30)
+            said, _ = process.communicate(f"{redirect}\n")
         if process.returncode:
             raise RuntimeError(said)
 
@@ -119,6 +131,7 @@ def run_checks(folder: Path, server: Server, expect: Callable[[str, object, obje
     codex.trust_hooks(second)
     person.trust_folder_in_claude(second)
     both("signed in to another project", second, ("second", True))
+    person.log_in_to_codex(key, "second")
     both("the first repository, still", first, ("default", True))
     for harness in (codex, claude):
         # Signing in again revokes the token that the thread holds, as an hour's passing would.

@@ -109,7 +109,10 @@ def connect(
         print_text(f"What was recorded for project {before['project']} is not sent to this one.")
     if before and not (grant and saved.has_grant(before, grant)):
         _sign_out(before)
-    _check_remote(journal, client, connection["project"])
+    try:
+        _check_remote(journal, client, connection["project"])
+    except HeyAiraError as error:
+        print_note(f"Warning: the remote could not be checked against the project. {error}")
     _describe(journal, connection, harnesses, plan)
     if import_past or (import_past is None and capture and not is_same):
         _offer_import(journal, harnesses, ask=not import_past)
@@ -171,6 +174,8 @@ def _credential(
 ) -> tuple[Client, oauth.Grant | None]:
     given, before = client_from_environment(), saved.load_connection(journal)
     local = local_client()
+    if before and local and before["token"] == local.token:
+        before = None  # the server on this machine may now have another port
     known = [given and given.url, before and before["url"], local and local.url]
     address = url or next(filter(None, known), None)
     if not address:
@@ -263,8 +268,9 @@ def _describe(
     if connection["capture"]:
         shared = "every member of the project" if connection["share_checkpoints"] else "only you"
         lines += [
-            "Captured, in this repository and its work trees only: prompts, replies, the names of",
-            "tools used, and the branch, commit and changed paths, less known kinds of secret.",
+            "Captured, in this repository and its work trees only, less known kinds of secret:",
+            "prompts, replies, and the branch, commit and changed paths. Also the commands that",
+            "tools ran and the files that they named, which stay on this machine.",
             f"Messages: only you can read them. Checkpoints, which quote prompts: {shared}.",
         ]
     else:
@@ -275,7 +281,7 @@ def _describe(
     steps += [step for name in harnesses for step in obstacles.approvals(journal, name, plan)]
     todo = [f"{step.problem}\n    {step.fix}" for step in steps]
     if "claude" in harnesses:
-        todo.append("Claude Code asks before it first uses each tool: allow them.")
+        todo.append("Claude Code asks before it uses a tool or a new folder: allow them.")
     if "codex" in harnesses:
         todo.append("Codex needs `heyaira connect` again in each work tree that you add later.")
     if todo:

@@ -34,7 +34,7 @@ class Clone:
 
     def __init__(self, folder: Path, default_branch: str | None = None) -> None:
         self.folder = folder
-        self.read = cache(self._read)
+        self.read, self.find = cache(self._read), cache(self._find)
         self._paths: dict[str, frozenset[str]] = {}
         self._tips: dict[str, str] = {}
         heads = {}
@@ -51,7 +51,7 @@ class Clone:
             choices += [f"{remote}/{name}" for name in _USUAL_DEFAULTS]
             self._defaults += [ref for ref in choices if ref in self._tips][:1]
 
-    def find(self, cited: str) -> list[str]:
+    def _find(self, cited: str) -> list[str]:
         """The commits whose ids start so. A branch that is named like an id is not one."""
         if not re.fullmatch(r"[0-9a-f]{7,64}", cited):
             return []

@@ -24,7 +24,7 @@ def clash(harness: str) -> Obstacle | None:
         return None
     return Obstacle(
         f"{path} has a server named heyaira, whose credential Codex would use here too.",
-        "Run `codex mcp logout heyaira` and `codex mcp remove heyaira` in your home folder.",
+        "Run `codex mcp remove heyaira`.",
     )
 
 
@@ -35,9 +35,7 @@ def tracked_files(plan: places.Plan) -> Iterator[Obstacle]:
         if entry.keys == places.CODEX_SERVER_KEYS:
             if is_our_server(files.value_at(files.read(user_file), entry.keys)):
                 continue
-            # There the helper goes by the folder that Codex runs in.
-            anywhere = places.codex_server(entry.value["url"], Path())
-            lines = files.toml_table(entry.keys, anywhere)
+            lines = files.toml_table(entry.keys, entry.value)
             fix += f" Or add this to {user_file}:\n{lines.strip()}"
         lacking = "tools" if entry.kind == "server" else "hooks"
         yield Obstacle(

@@ -66,8 +66,8 @@ def plan(journal: Journal, harnesses: Sequence[str], url: str, token: str | None
     wanted: list[Entry] = []
     if "codex" in harnesses:
         wanted += [_hooks("codex", root / ".codex" / "hooks.json") for root in roots]
+        settings = _codex_server(journal, url)
         for tree in trees:
-            settings = codex_server(url, tree)
             path = tree / ".codex" / "config.toml"
             wanted.append(Entry("codex", "server", path, CODEX_SERVER_KEYS, settings))
     if "claude" in harnesses:
@@ -81,8 +81,14 @@ def plan(journal: Journal, harnesses: Sequence[str], url: str, token: str | None
     return Plan([*_ignores(entries, trees), *entries], tracked)
 
 
-def codex_server(url: str, folder: Path) -> dict[str, Any]:
-    return {"url": url, "http_headers_helper": _headers_command(url, folder)}
+def _codex_server(journal: Journal, url: str) -> dict[str, Any]:
+    return {
+        # Codex prefers any login that it has stored for the same name and URL, whatever its
+        # project. The server ignores the query.
+        "url": f"{url}?clone={journal.name.rpartition('-')[2]}",
+        # Codex runs this in the thread's folder, so a copy of the file opens nothing.
+        "http_headers_helper": _headers_command(url, Path()),
+    }
 
 
 def _claude_server(url: str, folder: Path, token: str | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import socket
 import subprocess
 import time
@@ -85,12 +86,13 @@ def put(path, text):
 
 
 def helper_of(folder):
-    settings = tomllib.loads((folder / ".codex/config.toml").read_text())
-    return settings["mcp_servers"]["heyaira"]["http_headers_helper"]
+    settings = tomllib.loads((folder / ".codex/config.toml").read_text("utf-8-sig"))
+    return settings["mcp_servers"]["heyaira"]["http_headers_helper"], folder
 
 
 def credential_from(helper):
-    done = subprocess.run(helper, shell=True, cwd="/", env={}, capture_output=True, text=True)
+    command, folder = helper
+    done = subprocess.run(command, shell=True, cwd=folder, env={}, capture_output=True, text=True)
     return done.stdout and json.loads(done.stdout)["Authorization"].removeprefix("Bearer ")
 
 
@@ -143,7 +145,7 @@ def test_the_users_files_are_kept_and_given_back(connect, repo, user, saved_as):
     connect()
     assert helper_of(repo.folder)
     kept = iter(config.read_bytes().decode().split("\n"))
-    lines = saved_as(TOML).removeprefix("\ufeff").split("\n")
+    lines = saved_as(TOML).split("\n")
     assert all(line in kept for line in lines if line.strip())
     assert config.stat().st_mode & 0o777 == 0o640
     stop = json.loads(hooks.read_text())["hooks"]["Stop"]
@@ -246,6 +248,7 @@ def test_repositories_keep_their_own_credentials(
         connect(token=token)
     assert credential_from(helper_of(repo.folder)) == client.token
     assert credential_from(helper_of(other.folder)) == token
+    assert not credential_from(helper_of(shutil.copytree(repo.folder, tmp_path / "copy")))
     run("connect", "https://elsewhere.example", "--print-headers", ".", status=1)
     run("disconnect")
     state = json.loads((user / ".claude/.claude.json").read_text())
@@ -292,6 +295,15 @@ def test_the_server_on_this_machine_needs_no_argument(home, repo):
         assert "Bound" not in run("connect").output
         [bound] = json.loads(server.command("repo", "list", "default", "--json"))
     assert bound["url"] == "https://git.example/team/app"
+
+
+def test_it_follows_the_local_server_to_another_port(connect, client):
+    connect()
+    away = f"http://127.0.0.1:{free_port()}/mcp"
+    write_connection(Journal(), load_connection(Journal()) | {"url": away})
+    put(url_file(), client.url)
+    put(token_file(), client.token)
+    assert f"at {client.url}" in run("connect").output
 
 
 def test_a_foreign_remote_draws_a_warning(connect, project, repo):
