@@ -63,5 +63,6 @@ def _apply(url: str) -> list[str]:
         with backend.transaction():
             for migration in due:
                 migration.process_steps(backend, "apply")
-                backend.mark_one(migration)
+                # yoyo's log wants a user name, which a container's user may lack, and asks DNS.
+                backend.mark_one(migration, log=False)
     return [migration.id for migration in due]

@@ -48,3 +48,11 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(postgres, 
         run = heyaira("migrate", HEYAIRA_DATABASE_URL=url)
         assert (run.returncode, len(run.stderr.splitlines())) == (1, 1)
         assert "hunter2" not in run.stderr
+
+
+def test_a_user_with_no_name_can_migrate(new_database, monkeypatch):
+    def no_name():
+        raise OSError("No username set in the environment")
+
+    monkeypatch.setattr("getpass.getuser", no_name)
+    assert migrations.migrate(new_database())
