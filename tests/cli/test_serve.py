@@ -7,8 +7,6 @@ import socket
 import stat
 import subprocess
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -18,6 +16,7 @@ import pytest
 from heyaira.cli import first_run
 from heyaira.client import Client
 from heyaira.continuity.errors import HeyAiraError
+from smoke.processes import family, have_ended, kill, postmaster, wait_for
 from smoke.servers import Server
 from tests.support import SECRET, new_task
 
@@ -33,31 +32,8 @@ def data_folder():
         yield home
 
 
-def postmaster(home):
-    return psutil.Process(int((home / "database/data/postmaster.pid").read_text().split()[0]))
-
-
 def socket_folder(home):
     return Path((home / "database/data/postmaster.pid").read_text().splitlines()[4])
-
-
-def family(process):
-    return [process, *process.children(recursive=True)]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def have_ended(processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                return False
-    return True
 
 
 def stop_leaves_nothing(server, with_signal):
@@ -75,7 +51,7 @@ def test_the_first_run_keeps_its_secrets_private_and_ends_with_ctrl_c(tmp_path):
         secrets = [server.home / "token", server.home / "secret"]
         log = server.log.read_text()
         assert 'Created the project "default"' in log
-        assert f"codex mcp add heyaira --url {server.url}" in log
+        assert f"Any other MCP client needs {server.url}" in log
         for file in secrets:
             assert stat.S_IMODE(file.stat().st_mode) == 0o600
             assert file.read_text() not in log
@@ -92,11 +68,8 @@ def test_a_write_survives_when_everything_is_killed_right_after_the_answer(data_
         client = Client(server.url, server.first_token)
         doomed = [psutil.Process(server.process.pid), *family(postmaster(data_folder))]
         task = new_task(client, "The last write")
-        for process in doomed:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill(doomed)
         server.process.wait()
-        wait_for(lambda: have_ended(doomed))
         server.log.write_text("")
         server.start()
         assert client.call("task_get", task_id=task["id"])["task"] == task
