@@ -42,6 +42,7 @@ format: $(DEVELOPMENT)
 
 docs: $(RUNTIME)
 	$(BIN)/python -m heyaira.web.reference > docs/tools.md
+	$(BIN)/python -m heyaira.cli.manual > docs/cli.md
 
 smoke: $(RUNTIME)
 	$(BIN)/python -m smoke.multi_client_smoke
@@ -64,6 +65,7 @@ tls: $(RUNTIME)
 
 clients: $(RUNTIME)
 	$(BIN)/python -m smoke.real_clients $(DATA)
+	$(BIN)/python -m smoke.connect_clients
 
 journal-kills: $(RUNTIME)
 	$(BIN)/python -m smoke.journal_kills

@@ -10,7 +10,7 @@ import click
 from heyaira.cli.output import json_option, print_json, print_note
 from heyaira.cli.session import server_client
 from heyaira.client import Client
-from heyaira.continuity.limits import MAX_BUDGET, MAX_PAGE_ITEMS
+from heyaira.continuity.limits import MAX_PAGE_ITEMS
 from heyaira.continuity.text import age, printable
 
 Record = dict[str, Any]
@@ -70,7 +70,7 @@ def show(record_id: str, as_json: bool) -> None:
     elif re.fullmatch(r"\s*M-?\d+\s*", record_id, re.IGNORECASE):
         record, print_plain = client.call("memory_get", memory_id=record_id), _print_entry
     else:
-        record, print_plain = _whole_item(client, record_id), _print_item
+        record, print_plain = client.whole_item(record_id), _print_item
     (print_json if as_json else print_plain)(record)
 
 
@@ -105,12 +105,6 @@ def _whole_task(client: Client, task_id: str) -> Record:
         "history": [version for page in pages for version in page["history"]],
         "memory": [entry for page in entries for entry in page["entries"]],
     }
-
-
-def _whole_item(client: Client, item_id: str) -> Record:
-    pages = client.pages("context_expand", item_id=item_id, budget=MAX_BUDGET)
-    parts: list[Record] = [page["items"][0] for page in pages]
-    return parts[0] | {"text": "".join(part["text"] for part in parts)}
 
 
 def _print_timeline(record: Record) -> None:

@@ -19,9 +19,6 @@ _SHORTEST_CUT = 22
 _SMALLEST_CARD = 6
 # What naming one more record adds to a cursor.
 _CURSOR_TOKENS = 3
-# Each round is (times a card's allowance, whether groups keep to their shares): every group gets
-# a place, cut texts grow, room that a group left goes to the others, and cut texts take the rest.
-_ROUNDS = ((1, True), (3, True), (1, False), (1000, False))
 
 
 @dataclass(eq=False)
@@ -139,7 +136,7 @@ def fill(
     """
     room = budget - with_recovery_keys(frame, (), totals, cursor_after(()))["selected_tokens"]
     while True:
-        allowances = _choose(cards, room, shares or {})
+        allowances = _Plan(cards, room, shares or {}).allowances
         shown = [card for card in cards if card in allowances]
         covered = [name for card in shown for name in card.covers]
         result = with_recovery_keys(
@@ -151,35 +148,51 @@ def fill(
         room -= max(excess, 8)
 
 
-def _choose(cards: Sequence[Card], room: int, shares: Mapping[str, float]) -> dict[Card, int]:
+class _Plan:
     """The cards to show, each with the tokens that any one of its texts may take."""
-    allowances: dict[Card, int] = {}
-    spent: Counter[str] = Counter()
-    limits = {group: int(share * room) for group, share in shares.items()}
-    for stretch, keep_shares in _ROUNDS:
+
+    def __init__(self, cards: Sequence[Card], room: int, shares: Mapping[str, float]) -> None:
+        self.allowances: dict[Card, int] = {}
+        self._room = room
+        self._spent: Counter[str] = Counter()
+        self._limits = {group: int(share * room) for group, share in shares.items()}
+        # Every group gets a place within its share, and cut texts grow a little.
+        self._admit(cards)
+        self._grow(3)
+        # Room that one group left goes to the others, and cut texts take the rest.
+        self._limits = {}
+        self._admit(cards)
+        self._grow(MAX_BUDGET)
+
+    def _admit(self, cards: Sequence[Card]) -> None:
         full: set[str] = set()
-        for card in cards if stretch == 1 else list(allowances):
-            group, is_new = card.group, card not in allowances
-            if room < _SMALLEST_CARD or is_new != (stretch == 1) or group in full:
+        for card in cards:
+            if card in self.allowances or card.group in full:
                 continue
-            if card.parent and card.parent not in allowances:
+            if card.parent and card.parent not in self.allowances:
                 continue
-            available = room
-            if keep_shares and group in limits and (spent[group] or not shares[group]):
-                available = min(room, limits[group] - spent[group])
-            wanted = card.allowance * stretch
-            if is_new:
-                # Only the first of a group is squeezed below its allowance to get in.
-                paid, least = 0, wanted if group and spent[group] else min(wanted, _SHORTEST_CUT)
-            else:
-                paid, least = card.price(allowances[card]), allowances[card]
-            if available >= _SMALLEST_CARD and card.price(least) - paid <= available:
-                allowances[card] = max(least, min(wanted, card.allowance_for(available + paid)))
-                room -= card.price(allowances[card]) - paid
-                spent[group] += card.price(allowances[card]) - paid
-            elif is_new and group:
-                full.add(group)
-    return allowances
+            # Only the first of a group is squeezed below its allowance to get in.
+            is_later = card.group and self._spent[card.group]
+            least = card.allowance if is_later else min(card.allowance, _SHORTEST_CUT)
+            if not self._give(card, least, card.allowance) and card.group:
+                full.add(card.group)
+
+    def _grow(self, times: int) -> None:
+        for card, allowance in self.allowances.items():
+            self._give(card, allowance, card.allowance * times)
+
+    def _give(self, card: Card, least: int, most: int) -> bool:
+        available, limit = self._room, self._limits.get(card.group)
+        if limit is not None and (self._spent[card.group] or not limit):
+            available = min(available, limit - self._spent[card.group])
+        paid = card.price(self.allowances[card]) if card in self.allowances else 0
+        if available < _SMALLEST_CARD or card.price(least) - paid > available:
+            return False
+        self.allowances[card] = max(least, min(most, card.allowance_for(available + paid)))
+        more = card.price(self.allowances[card]) - paid
+        self._room -= more
+        self._spent[card.group] += more
+        return True
 
 
 def _assemble(

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import cast
 
 from heyaira.continuity.ranking import weights
+from heyaira.continuity.records import Checkpoint, Quote
 
 # Turns that follow each other have consecutive numbers. A session takes its numbers in blocks
 # whose ends stay free, so that no message is the neighbour of another session's.
@@ -22,6 +24,14 @@ _OWN_PART = 0.25
 
 def message_weights(text: str) -> dict[str, int]:
     return weights("", text, _TYPICAL_LENGTH)
+
+
+def checkpoint_weights(checkpoint: Checkpoint) -> dict[str, int]:
+    """Only what a supplied summary says in its own words: a quotation is found in its message."""
+    categories = cast(dict[str, list[Quote]], checkpoint["summary"]).values()
+    return weights(
+        "", "\n".join(q["text"] for each in categories for q in each if not q["sources"])
+    )
 
 
 def scores_in_context(

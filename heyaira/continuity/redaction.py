@@ -119,8 +119,38 @@ _CONTEXTS = (
     (
         "url-password",
         ("://", "@"),
+        # These URLs have no @ after the host, so a password may hold anything, an @ included.
+        r"(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql)(?:\+\w{1,12})?://"
+        r"""[^\s:/@]{0,100}+:(?![0-9]{1,5}\b[^@]|(?i:port)/)(?P<secret>[^\s"'`<>]{1,200})@"""
+        r"(?=[\w\[$<{/])",
+    ),
+    (
+        "password",
+        ("password=",),
+        # In a connection string, or in one of the variables that database clients read.
+        r"(?:(?<=\w;)(?i:password)|\b(?:host|user|dbname)=[^\s=,]{1,100}+ password"
+        r"""|\b(?:PG|POSTGRES_|MYSQL_ROOT_)PASSWORD)=["']?(?P<secret>[^\s;"'`\[<]++)""",
+    ),
+    (
+        "password",
+        ("curl ", "-u"),
+        r"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,80}+:(?P<secret>[^\s"'`\[<]++)""",
+    ),
+    (
+        "api-key",
+        ("x-api-key",),
+        rf"(?i:x-api-key){_SEPARATOR}(?P<secret>[\w.~+/-]{{16,}}+=*+)(?![(\[])",
+    ),
+    (
+        "heyaira-secret",
+        ("heyairasecret=",),
+        r"""HEYAIRA_SECRET=["']?(?P<secret>[\w+/=-]{16,}+)""",
+    ),
+    (
+        "url-password",
+        ("/", "@"),
         # After the colon may come a port, and after the @ an image's digest.
-        r"""://[^\s:/?#"<>\[\]\\]*+:(?![0-9]{1,5}[/?,]|(?i:port)/)"""
+        r""":(?://|\\/\\/)[^\s:/?#"<>\[\]\\]*+:(?![0-9]{1,5}[/?,')\]`]|(?i:port)/)"""
         r"""(?P<secret>[^\s/"<>\\]+|[\w+=/]{8,128})@(?!sha256:)(?=[\w\[$<{/])""",
     ),
     ("url-token", ("://", "@"), r"://(?P<secret>[\w-]{20,}+)(?::(?:x-oauth-basic)?)?@"),
@@ -143,7 +173,7 @@ _PLACEHOLDER = (
     r"|(?i:(?:(?:your|my|the|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|token))"
     r"|(?i:your[_-][a-z_-]+)|[A-Z]+(?:_[A-Z]+)+"
 )
-_WORDS = r"[A-Z]?[a-z]{1,15}(?:[_.-][a-z]{1,15})*\.?"
+_WORDS = r"[A-Z]?[a-z]{1,15}(?:(?:[_.-][a-z]{1,15})*|(?:[A-Z][a-z]{2,15}){1,2})\.?"
 
 
 def redact(text: str) -> tuple[str, list[str]]:
@@ -172,7 +202,7 @@ def _replace_secret(kind: str, kinds: list[str], match: re.Match[str]) -> str:
     secret = match["secret"]
     # A password may be a plain word; a token never is.
     if re.fullmatch(_PLACEHOLDER, secret) or (
-        kind != "url-password" and re.fullmatch(_WORDS, secret)
+        not kind.endswith("password") and re.fullmatch(_WORDS, secret)
     ):
         return match[0]
     kinds.append(kind)

@@ -189,6 +189,9 @@ def _name_terms(name: str) -> list[str]:
         words += ["".join(words), "".join(words[:-1])]  # The oauth of OAuth2.
     elif len(words) > 1:
         words.append("".join(words))
+    # In capitals they are names (the CAN bus), unless they are a query's operators.
+    is_acronym = len(name) > 1 and name.isupper() and name not in ("AND", "OR")
+    stop_words = () if is_acronym else _STOP_WORDS
     with _stemmer_lock:
-        found += _stemmer.stemWords([w[:TERM_CHARACTERS] for w in words if w not in _STOP_WORDS])
+        found += _stemmer.stemWords([w[:TERM_CHARACTERS] for w in words if w not in stop_words])
     return found

@@ -16,7 +16,8 @@ from heyaira.store.items import entry_covers, task_covers
 
 _COUNTED = (
     *(Shelf.OPEN_TASKS, Shelf.DONE_TASKS, Shelf.RECEIPTS),
-    *(Shelf.CONSTRAINTS, Shelf.DECISIONS, Shelf.NOTES, Shelf.MESSAGES),
+    *(Shelf.CONSTRAINTS, Shelf.DECISIONS, Shelf.NOTES),
+    *(Shelf.CHECKPOINTS, Shelf.MESSAGES),
 )
 
 
@@ -42,15 +43,18 @@ def sections(found: Found) -> list[str]:
     return list(dict.fromkeys(["warnings", *work, "memory", "checkpoints", "repositories"]))
 
 
-def shares(found: Found, *, task_was_named: bool) -> dict[str, float]:
+def shares(found: Found, budget: int) -> dict[str, float]:
     """So that 500 decisions leave room for the other open tasks."""
+    # To know all the constraints is worth more room than to know some more of too many.
+    all_may_fit = found.sizes[Shelf.CONSTRAINTS] <= budget // 130
     return {
         "repository": 0.06,
-        "constraint": 0.25,
-        "decision": 0.28,
-        "task": 0.12 if task_was_named else 0.35,
-        "checkpoint": 0.4 if found.tasks else 0.75,
+        "constraint": 0.55 if all_may_fit else 0.25,
+        "decision": 0.3,
+        "task": 0.12 if found.manifest.get("chosen_by") == "task_id" else 0.35,
+        "checkpoint": 0.3 if found.tasks else 0.6,
         "candidate": 0.18,
+        "task note": 0.1,
         HISTORY: 0,
         "note": 0,
         "detail": 0,
@@ -65,14 +69,17 @@ def cards(found: Found, now: datetime, budget: int) -> list[Card]:
     essentials, background = _task_in_hand(hand, found.receipt, now, budget) if hand else ([], [])
     counts = {shelf.name.lower(): found.sizes[shelf] for shelf in _COUNTED}
     other_tasks = [_other_task(task, now) for task in others]
-    constraints, decisions = entries("constraint"), entries("decision")
+    constraints, decisions, notes = map(entries, ("constraint", "decision", "note"))
     matching, candidates = _checkpoints(found.checkpoints, now)
-    # What leads is the header and the next step. The task in hand is never pushed out by the rest.
+    # What leads is the header and the next step, so that the rest cannot push the task out.
     leading, pressing = (matching[:2], matching[2:]) if _checkpoint_leads(found) else ([], [])
+    for card in leading:
+        card.group, card.allowance = "", min(card.allowance, budget // 8)
     return [
         *([Card(None, {"warnings": found.warnings})] if found.warnings else []),
+        *(leading if _own_thread_leads(found) else ()),
         *essentials[:1],
-        *leading,
+        *(() if _own_thread_leads(found) else leading),
         *essentials[1:],
         *constraints[:1],
         *decisions[:1],
@@ -83,9 +90,10 @@ def cards(found: Found, now: datetime, budget: int) -> list[Card]:
         *constraints[1:],
         *decisions[1:],
         *([] if leading else matching),
+        *(note for note in notes if note.group == "task note"),
         *other_tasks,
         *candidates,
-        *entries("note"),
+        *(note for note in notes if note.group == "note"),
         *(
             detail
             for card, task in zip(other_tasks, others, strict=True)
@@ -105,7 +113,15 @@ def _checkpoint_leads(found: Found) -> bool:
     """A thread that went on after the handoff knows more than the handoff does."""
     if not found.checkpoints or RULES[found.checkpoints[0]["rule"]] == "candidate":
         return False
-    return not found.tasks or bool(found.checkpoints[0]["at"] > found.tasks[0]["updated_at"])
+    if not found.tasks or _own_thread_leads(found):
+        return True
+    return bool(found.checkpoints[0]["at"] > found.tasks[0]["updated_at"])
+
+
+def _own_thread_leads(found: Found) -> bool:
+    """A thread with no task of its own must not take up another thread's by mistake."""
+    is_own = bool(found.checkpoints) and RULES[found.checkpoints[0]["rule"]] == "session"
+    return is_own and found.manifest.get("chosen_by") not in ("task_id", "session")
 
 
 def _checkpoints(rows: list[Row], now: datetime) -> tuple[list[Card], list[Card]]:
@@ -228,9 +244,9 @@ def _entry(entry: Row, now: datetime, budget: int) -> Card:
         present(id=name, **{f: entry[f] for f in fields}, age=age(entry["created_at"], now)),
         covers=entry_covers(entry),
         cuttable=("title", "body", "rationale"),
-        allowance=40 + (budget // 50 if entry["bears_on_task"] else 0),
+        allowance=40 + (budget // 80 if entry["bears_on_task"] else 0),
         whole_in=name,
-        group=entry["type"],
+        group="task note" if entry["type"] == "note" and entry["bears_on_task"] else entry["type"],
         key=key_of(ids.ENTRY, entry["number"]),
     )
 

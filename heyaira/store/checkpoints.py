@@ -24,13 +24,22 @@ async def for_probe(
         f"""
         WITH visible AS (
             (SELECT {columns} FROM checkpoints WHERE {here} AND subject = %(subject)s
-             ORDER BY at DESC LIMIT 200)
+             ORDER BY at DESC LIMIT {_LISTED})
             UNION
-            (SELECT {columns} FROM checkpoints WHERE {here} AND shared ORDER BY at DESC LIMIT 200)
+            (SELECT {columns} FROM checkpoints WHERE {here} AND shared
+             ORDER BY at DESC LIMIT {_LISTED})
             UNION
             (SELECT {columns} FROM checkpoints
              WHERE {here} AND task = %(task)s AND (shared OR subject = %(subject)s)
              ORDER BY at DESC LIMIT 1)
+            UNION
+            (SELECT {columns} FROM checkpoints
+             WHERE {here} AND branch = %(branch)s AND (shared OR subject = %(subject)s)
+             ORDER BY at DESC LIMIT 2)
+            UNION
+            (SELECT {columns} FROM checkpoints
+             WHERE {here} AND subject = %(worker)s AND session IN (%(session_ref)s, %(thread_id)s)
+               AND (shared OR subject = %(subject)s))
             UNION
             (SELECT {columns} FROM checkpoints
              WHERE project_id = %(project)s AND subject = %(subject)s AND session = %(session)s)

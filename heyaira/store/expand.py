@@ -15,8 +15,9 @@ from heyaira.store.shelves import IN_REPOSITORY, Scope, Snapshot
 _PURPOSE = "context_expand"
 # A cursor's first field. One from a probe has no query yet, so it may still be given one.
 _PROBE, _WALK, _RANK, _READ = "p", "w", "q", "i"
-# The walk ends with the earlier versions of tasks, which lie on no shelf.
-_VERSIONS = max(Shelf) + 1
+# The walk ends with what lies on none of the caller's shelves: the checkpoints that others share,
+# and the earlier versions of tasks.
+_SHARED, _VERSIONS = max(Shelf) + 1, max(Shelf) + 2
 _SEARCHED = [shelf for shelf in Shelf if shelf not in SUPERSEDED.values()]
 
 
@@ -29,6 +30,12 @@ class _Call(NamedTuple):
     @property
     def frame(self) -> Row:
         return {"project": self.caller.project}
+
+
+class _Step(NamedTuple):
+    shelf: int
+    position: int
+    item: pages.Item
 
 
 def cursor_after_probe(caller: Caller, repository: str | None, shown: Iterable[int]) -> str:
@@ -103,34 +110,66 @@ async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> Row:
         shared, private, shelf, position = map(int, place[:4])
         snapshot, after, skip = Snapshot(shared, private), (shelf, position), place[4]
     limit = pages.items_to_fetch(budget)
-    steps = await shelves.walk(db, caller, scope, snapshot, after, unpack_numbers(skip), limit + 1)
-    loaded = await items.load(db, caller, [step["record"] for step in steps])
-    reached_versions = len(steps) <= limit
-    steps, found = [step for step in steps if step["record"] in loaded], list(loaded.values())
-    if reached_versions:
-        before = after[1] if after[0] == _VERSIONS else snapshot.shared + 1
-        versions = await _earlier_versions(call, scope, before, limit + 1 - len(steps))
-        steps += versions
-        found += [items.version_item(version) for version in versions]
+    found = await shelves.walk(db, caller, scope, snapshot, after, unpack_numbers(skip), limit + 1)
+    loaded = await items.load(db, caller, [row["record"] for row in found])
+    steps = [
+        _Step(r["shelf"], r["position"], loaded[r["record"]])
+        for r in found
+        if r["record"] in loaded
+    ]
+    fetched = len(found)
+    for shelf, fetch in ((_SHARED, _shared_checkpoints), (_VERSIONS, _earlier_versions)):
+        if fetched <= limit and after[0] <= shelf:
+            before = after[1] if after[0] == shelf else None
+            further = await fetch(call, scope, snapshot, before, limit + 1 - fetched)
+            steps, fetched = steps + further, fetched + len(further)
 
     def cursor_after(shown: int) -> str | None:
-        if not steps or (shown >= len(steps) and reached_versions):
+        if not steps or (shown >= len(steps) and fetched <= limit):
             return None
         last = steps[shown - 1]
         # A probe shows nothing from the later shelves, so the list of what it showed can go.
-        skipped = skip if last["shelf"] <= Shelf.DONE_TASKS else ""
-        place = [*snapshot, last["shelf"], last["position"], skipped]
+        skipped = skip if last.shelf <= Shelf.DONE_TASKS else ""
+        place = [*snapshot, last.shelf, last.position, skipped]
         return caller.seal(_PURPOSE, [_WALK, scope.task, scope.repository, *place])
 
-    return pages.fill_page(call.frame, found[:limit], totals, budget, cursor_after)
+    shown = [step.item for step in steps[:limit]]
+    return pages.fill_page(call.frame, shown, totals, budget, cursor_after)
 
 
-async def _earlier_versions(call: _Call, scope: Scope, before: int, limit: int) -> list[Row]:
+async def _shared_checkpoints(
+    call: _Call, scope: Scope, _: Snapshot, before: int | None, limit: int
+) -> list[_Step]:
+    """Those of other members, in an order that a newer checkpoint of a session does not change."""
+    rows = await call.db.rows(
+        f"""
+        SELECT * FROM (
+            SELECT c.*, m.number::bigint << 32 | c.number AS position
+            FROM checkpoints c JOIN members m USING (project_id, subject)
+            WHERE project_id = %(project)s AND shared AND subject <> %(subject)s
+              AND {scope.of_task()} AND {IN_REPOSITORY}
+        ) others
+        WHERE position < coalesce(%(before)s::bigint, position + 1)
+        ORDER BY position DESC LIMIT %(limit)s
+        """,
+        project=call.caller.project_id,
+        subject=call.caller.subject,
+        task=scope.task,
+        repository=scope.repository,
+        before=before,
+        limit=limit,
+    )
+    return [_Step(_SHARED, row["position"], items.checkpoint_item(row)) for row in rows]
+
+
+async def _earlier_versions(
+    call: _Call, scope: Scope, snapshot: Snapshot, before: int | None, limit: int
+) -> list[_Step]:
     """The versions that were replaced before a position, the most recently replaced first."""
     of_task = "true" if scope.task is None else "target = %(target)s"
-    return await call.db.rows(
+    rows = await call.db.rows(
         f"""
-        SELECT %(shelf)s AS shelf, later.number AS position, earlier.* FROM (
+        SELECT later.number AS position, earlier.* FROM (
             SELECT number, target, version FROM events
             WHERE project_id = %(project)s AND version > 1 AND number < %(before)s AND {of_task}
               AND (SELECT {IN_REPOSITORY} FROM tasks
@@ -144,9 +183,9 @@ async def _earlier_versions(call: _Call, scope: Scope, before: int, limit: int) 
         ORDER BY position DESC
         """,
         project=call.caller.project_id,
-        shelf=_VERSIONS,
         target=ids.format_id(ids.TASK, scope.task),
         repository=scope.repository,
-        before=before,
+        before=before or snapshot.shared + 1,
         limit=limit,
     )
+    return [_Step(_VERSIONS, row["position"], items.version_item(row)) for row in rows]

@@ -7,24 +7,13 @@ from typing import NamedTuple
 from heyaira.continuity import ids
 from heyaira.continuity.budget import Card, fill
 from heyaira.continuity.checkpoint_cards import checkpoint_totals
-from heyaira.continuity.ranking import MAX_WEIGHT, weights
-from heyaira.store import briefing, checkpoints, expand, postings, receipts, repositories, shelves
+from heyaira.store import briefing, checkpoints, expand, receipts, relevance, repositories, shelves
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, array
-from heyaira.store.index import Shelf
-from heyaira.store.shelves import IN_REPOSITORY, Scope, repository_tag
+from heyaira.store.database import Connection, Row
+from heyaira.store.shelves import IN_REPOSITORY, repository_tag
 
 # How the task in hand is chosen, in order. `_open_tasks` gives each task its first rule.
 _RULES = ("task_id", "session", "branch", "latest_in_progress", "latest_open")
-_SUBJECT_CHARACTERS = 1500
-_SUBJECT_TERMS = 40
-_TERMS_RANKED = 10
-_EFFORT = postings.Effort(postings=700, rescored=30)
-_RELATED = 12
-# In tokens, which bounds how many a budget can hold.
-_SMALLEST_ENTRY = 60
-# A score below this part of the best one is a chance word in common.
-_RELATED_SCORE = 0.3
 
 
 class Question(NamedTuple):
@@ -44,8 +33,7 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
     if question.task is not None and not (hand and hand["number"] == question.task):
         raise ids.not_found(ids.TASK, question.task)
     stock = await shelves.take_stock(db, caller, repository)
-    related = await _related(db, caller, hand, repository, stock) if hand else []
-    entries = await _entries(db, caller, hand, related, repository, stock, question.budget)
+    entries = await relevance.entries(db, caller, hand, repository, stock.sizes, question.budget)
     receipt = None
     if hand and hand["receipt"]:
         receipt = await receipts.fetch(db, caller.project_id, hand["receipt"])
@@ -59,7 +47,8 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
 
     def cursor_after(shown: Sequence[Card]) -> str | None:
         keys = briefing.shown_in_full(cards, shown)
-        if len(keys) >= sum(stock.sizes.values()) and all(t["version"] == 1 for t in tasks):
+        has_past = threads or any(task["version"] > 1 for task in tasks)
+        if len(keys) >= sum(stock.sizes.values()) and not has_past:
             return None
         return expand.cursor_after_probe(caller, repository, keys)
 
@@ -69,7 +58,7 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
     totals = Counter(stock.totals)
     for thread in threads:
         totals.update(checkpoint_totals(thread["record"]))
-    shares = briefing.shares(found, task_was_named=question.task is not None)
+    shares = briefing.shares(found, question.budget)
     return fill(frame, cards, totals, question.budget, cursor_after, shares)
 
 
@@ -139,70 +128,4 @@ async def _open_tasks(
         repository=repository,
         limit=3 + question.budget // 80,
         length=briefing.longest_text(question.budget),
-    )
-
-
-async def _related(
-    db: Connection, caller: Caller, task: Row, repository: str | None, stock: shelves.Stock
-) -> list[int]:
-    """The decisions and constraints about the same things as the task, best first."""
-    if stock.sizes[Shelf.DECISIONS] <= 1 and stock.sizes[Shelf.CONSTRAINTS] <= 1:
-        return []
-    parts = (task[name] for name in ("next_step", "blockers", "description", "completed_work"))
-    subject = weights(task["title"], "\n".join(part[:_SUBJECT_CHARACTERS] for part in parts))
-    subject[f"{ids.TASK}-{task['number']}".lower()] = MAX_WEIGHT
-    terms = sorted(subject, key=lambda term: -subject[term])[:_SUBJECT_TERMS]
-    scope = Scope((Shelf.CONSTRAINTS, Shelf.DECISIONS), repository=repository)
-    matches = await postings.count_matches(db, caller, scope, terms)
-    factors = {term: 1 + subject[term] * rare // 100 for term, rare in matches.rarities.items()}
-    strongest = dict(Counter(factors).most_common(_TERMS_RANKED))
-    hits = await postings.score_best(db, caller, scope, matches, strongest, _RELATED, _EFFORT)
-    return [key for score, key in hits if score >= hits[0][0] * _RELATED_SCORE]
-
-
-async def _entries(
-    db: Connection,
-    caller: Caller,
-    task: Row | None,
-    related: list[int],
-    repository: str | None,
-    stock: shelves.Stock,
-    budget: int,
-) -> list[Row]:
-    """Current entries: those linked to the task or related to it, by turns, then the newest."""
-    limit = budget // _SMALLEST_ENTRY
-    wanted = [Shelf.CONSTRAINTS, Shelf.DECISIONS]
-    if sum(stock.sizes[shelf] for shelf in wanted) < limit:
-        wanted.append(Shelf.NOTES)
-    return await db.rows(
-        f"""
-        WITH wanted (record, place) AS (
-            SELECT * FROM unnest(%(related)s::bigint[]) WITH ORDINALITY
-            UNION ALL
-            SELECT found.* FROM unnest(%(shelves)s::smallint[]) s, LATERAL (
-                (SELECT record, row_number() OVER (ORDER BY position DESC) - 1 FROM documents
-                 WHERE project_id = %(project)s AND task = %(task)s AND shelf = s
-                   AND {IN_REPOSITORY}
-                 ORDER BY position DESC LIMIT %(limit)s)
-                UNION ALL
-                (SELECT record, row_number() OVER (ORDER BY position DESC) + 1000 FROM documents
-                 WHERE project_id = %(project)s AND owner = 0 AND shelf = s AND {IN_REPOSITORY}
-                 ORDER BY position DESC LIMIT %(limit)s)
-            ) found
-        )
-        SELECT entry.*, place < 1000 AS bears_on_task
-        FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
-            SELECT number, type, title, author, created_at, NULL AS superseded_by,
-                   left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale
-            FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
-        ) entry
-        ORDER BY place, number DESC
-        """,
-        project=caller.project_id,
-        related=array(related),
-        shelves=array(map(int, wanted)),
-        task=task and task["number"],
-        repository=repository,
-        limit=limit,
-        length=briefing.longest_text(budget),
     )

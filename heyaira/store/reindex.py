@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import LiteralString
 
-from heyaira.continuity.conversation import message_weights
+from heyaira.continuity.conversation import checkpoint_weights, message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.store import memory
 from heyaira.store.database import Connection, Row
@@ -77,10 +77,11 @@ async def _rebuild_private(db: Connection, member: Row) -> int:
     async with db.cursor("records") as records:
         await records.execute(
             """
-            SELECT number, at, text, NULL AS task, NULL AS repository FROM messages
+            SELECT number, at, text, NULL::json AS record, NULL AS task, NULL AS repository
+            FROM messages
             WHERE project_id = %(project)s AND subject = %(subject)s
             UNION ALL
-            SELECT number, at, NULL, task, repository FROM checkpoints
+            SELECT number, at, NULL, record, task, repository FROM checkpoints
             WHERE project_id = %(project)s AND subject = %(subject)s
             ORDER BY at, number
             """,
@@ -103,8 +104,10 @@ async def _rebuild_private(db: Connection, member: Row) -> int:
 
 
 def _private(member: Row, row: Row, position: int) -> Document:
-    is_message = row["text"] is not None
-    kind, weights = (MESSAGE, message_weights(row["text"])) if is_message else (CHECKPOINT, {})
+    if row["record"]:
+        kind, weights = CHECKPOINT, checkpoint_weights(row["record"])
+    else:
+        kind, weights = MESSAGE, message_weights(row["text"])
     document = private_document(member["project_id"], member["number"], kind, row, weights)
     return {**document, "position": position}
 

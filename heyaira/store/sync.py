@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import NamedTuple, cast
 
 from heyaira.continuity import ids
-from heyaira.continuity.conversation import BLOCK, REACH, message_weights
+from heyaira.continuity.conversation import BLOCK, REACH, checkpoint_weights, message_weights
 from heyaira.continuity.records import Checkpoint, Forget, Message, Synced, quoted_messages
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
@@ -138,17 +138,21 @@ async def forget(upload: Upload, order: Forget) -> bool:
     messages = await upload.db.rows(
         f"""
         DELETE FROM messages WHERE project_id = %(project)s AND subject = %(subject)s AND {which}
-        RETURNING id, number
+        RETURNING id, number, session
         """,
         **named,
     )
     checkpoints = await upload.db.rows(
         f"""
         DELETE FROM checkpoints WHERE project_id = %(project)s AND subject = %(subject)s
-          AND (sources && %(gone)s OR ({which}))
+          AND (sources && %(gone)s OR ({which})
+               -- A supplied summary may repeat a message without naming it.
+               OR (session = ANY (%(sessions)s) AND record::jsonb @? %(unsourced)s::jsonpath))
         RETURNING number
         """,
         **named,
+        sessions=list({message["session"] for message in messages}),
+        unsourced="$.summary.*[*] ? (@.sources.size() == 0)",
         gone=[order["id"], *(message["id"] for message in messages)],
     )
     for kind, rows in ((MESSAGE, messages), (CHECKPOINT, checkpoints)):
@@ -251,7 +255,9 @@ async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
             (id, at, shared, task, repository, branch, sources, record) = (
                 excluded.id, excluded.at, excluded.shared, excluded.task, excluded.repository,
                 excluded.branch, excluded.sources, excluded.record)
-        WHERE c.id <> excluded.id AND c.at <= excluded.at
+        -- One from a machine whose clock ran ahead must not hold its session's place for good.
+        WHERE (c.id, c.shared) <> (excluded.id, excluded.shared)
+          AND (c.at <= excluded.at OR c.at > now() + '5 minutes')
         RETURNING number, task, repository
         """,
         **upload.whose,
@@ -267,5 +273,5 @@ async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
         record=compact_json(checkpoint),
     )
     if row:
-        upload.index(CHECKPOINT, row, {})  # its quotations are found in their messages
+        upload.index(CHECKPOINT, row, checkpoint_weights(checkpoint))
     return row is not None

@@ -45,6 +45,7 @@ CREATE TABLE checkpoints (
 CREATE INDEX checkpoints_by_id ON checkpoints (project_id, id);
 CREATE INDEX checkpoints_by_age ON checkpoints (project_id, subject, at);
 CREATE INDEX checkpoints_shared ON checkpoints (project_id, at) WHERE shared;
+CREATE INDEX checkpoints_by_branch ON checkpoints (project_id, branch, at);
 CREATE INDEX checkpoints_by_task ON checkpoints (project_id, task, at) WHERE task IS NOT NULL;
 
 -- Kept, so that no later sync brings the text back.

@@ -132,6 +132,22 @@ def test_a_decision_linked_to_the_task_comes_before_newer_ones(project, client):
     assert client.call("context_probe")["memory"][0]["id"] == linked
 
 
+def test_the_title_and_the_next_step_each_bring_their_decision(project, client):
+    by_title = remember(client, "Invoices round half even", type="decision")
+    by_step = remember(client, "Thumbnails use libvips", type="decision")
+    seed(project, prose.entries(300, types=["decision"]))
+    task = new_task(client, "Fix invoice rounding", next_step="Check the thumbnail cache")
+    note = remember(client, "It fails only on Mondays", task_id=task["id"])
+    assert set(shown(client.call("context_probe")["memory"])) >= {by_title, by_step, note}
+
+
+def test_a_dozen_constraints_are_all_shown_before_other_tasks(project, client):
+    for entry in prose.entries(15):
+        new_task(client, entry["title"], next_step=entry["body"])
+    seed(project, prose.entries(12, types=["constraint"]))
+    assert client.call("context_probe")["coverage"]["constraints"] == {"shown": 12, "total": 12}
+
+
 def test_a_repository_leaves_out_the_others_also_behind_the_cursor(project, client):
     project.bind(HERE, "main")
     project.bind(ELSEWHERE)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heyaira.client import Client, TokenRefused
-from heyaira.continuity.checkpoints import summarize
+from heyaira.continuity.checkpoints import parse_summary, summarize
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import timestamp
 from heyaira.journal.batches import send_batch
@@ -148,6 +148,46 @@ def test_a_checkpoint_comes_first_only_when_it_is_newer_than_the_handoff(client)
         assert [name for name in probe if name in order] == order
         assert probe["tasks"][0]["next_step"] == "Do the rest."
     assert send(client, checkpoint("older", said, at=LONG_AGO)) == ["duplicate"]
+
+
+def test_a_thread_without_a_task_is_led_by_its_own_checkpoint(client):
+    send(client, checkpoint("c1", message("a", "Please rename the billing module.")))
+    start_work(client, new_task(client), "thread-b", next_step="Something else.")
+    probe = client.call("context_probe", session_ref="thread-a", budget=400)
+    assert list(probe).index("checkpoints") < list(probe).index("tasks")
+    assert "billing" in str(probe["checkpoints"][0])
+
+
+def test_every_shared_checkpoint_can_be_reached_until_it_is_made_private(project, client):
+    shared = [
+        checkpoint(f"c{n}", message(f"m{n}", "Go on.", f"s{n}"), branch=f"b{n}", shared=True)
+        for n in range(9)
+    ]
+    send(client, *shared)
+    assert send(client, shared[8] | {"shared": False}) == ["stored"]
+    teammate = project.client("teammate")
+    probe = teammate.call("context_probe", branch="b0")
+    assert probe["checkpoints"][0]["id"] == "c0"
+    pages = [teammate.call("context_expand", cursor=probe["next_cursor"], budget=500)]
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(teammate.call("context_expand", cursor=cursor, budget=500))
+    assert [item["id"] for p in pages for item in p["items"]] == [f"c{7 - n}" for n in range(8)]
+
+
+def test_a_supplied_summary_is_searched_and_goes_with_any_message_of_its_session(project, client):
+    said = message("a", "Hello.")
+    supplied = checkpoint("c1", said)
+    supplied["summary"] = parse_summary({"decisions": ["We chose okapi."]}, [said])
+    send(client, said, supplied)
+    assert search(client, "okapi") == ["c1"]
+    send(client, forget("a"))
+    assert "okapi" not in str(project.stored())
+
+
+def test_a_checkpoint_from_the_future_is_replaced(client):
+    said = message("a", "Hello.")
+    send(client, checkpoint("ahead", said, at="2999-01-01T00:00:00Z"))
+    assert send(client, checkpoint("now", said)) == ["stored"]
 
 
 @pytest.mark.parametrize("order", [("a", "message"), ("thread-a", "session")])
