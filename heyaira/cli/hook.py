@@ -1,6 +1,7 @@
 """`heyaira hook`, which a harness calls on every prompt and tool call. It must start fast."""
 
 import json
+import os
 import sys
 
 import click
@@ -18,3 +19,5 @@ def hook(harness: str) -> None:
         raise click.ClickException(f"The harness must be {' or '.join(EVENTS)}.")
     if output := handle(harness, sys.stdin.buffer.read()):
         click.echo(json.dumps({"hookSpecificOutput": output}))
+    # All is written and flushed. The harness need not wait while Python tidies up.
+    os._exit(0)
