@@ -6,7 +6,7 @@ DEVELOPMENT := .venv/.development
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run dev test check format docs smoke experiment browser logins conformance tls clients \
-	journal-kills chaos postgres-setups evaluate bench
+	journal-kills chaos postgres-setups evaluate bench bench-local
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HeyAira needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
@@ -64,7 +64,7 @@ tls: $(RUNTIME)
 	$(BIN)/python -m smoke.tls
 
 clients: $(RUNTIME)
-	$(BIN)/python -m smoke.real_clients $(DATA)
+	$(BIN)/python -m smoke.real_clients $(DATA) $(ARGS)
 	$(BIN)/python -m smoke.connect_clients
 
 journal-kills: $(RUNTIME)
@@ -86,3 +86,7 @@ evaluate: $(RUNTIME)
 
 bench: $(RUNTIME)
 	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)
+
+bench-local: $(RUNTIME)
+	$(BIN)/python -m smoke.bench.append
+	$(BIN)/python -m smoke.bench.hooks

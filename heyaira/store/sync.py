@@ -147,12 +147,11 @@ async def forget(upload: Upload, order: Forget) -> bool:
         DELETE FROM checkpoints WHERE project_id = %(project)s AND subject = %(subject)s
           AND (sources && %(gone)s OR ({which})
                -- A supplied summary may repeat a message without naming it.
-               OR (session = ANY (%(sessions)s) AND record::jsonb @? %(unsourced)s::jsonpath))
+               OR session = ANY (%(sessions)s))
         RETURNING number
         """,
         **named,
         sessions=list({message["session"] for message in messages}),
-        unsourced="$.summary.*[*] ? (@.sources.size() == 0)",
         gone=[order["id"], *(message["id"] for message in messages)],
     )
     for kind, rows in ((MESSAGE, messages), (CHECKPOINT, checkpoints)):
