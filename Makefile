@@ -84,7 +84,7 @@ evaluate: $(RUNTIME)
 	$(BIN)/python -m smoke.bench.token_counts $(NEEDED_DATA)
 	$(BIN)/python -m smoke.bench.checkpoint_quality $(NEEDED_DATA)/transcripts
 
-bench: $(RUNTIME)
+bench: bench-local
 	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)
 
 bench-local: $(RUNTIME)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import uvloop
 
-from smoke.bench import load, logins, peers, scaling, tools
+from smoke.bench import commands, load, logins, peers, scaling, tools
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
 from smoke.bench.texts import Texts
@@ -23,6 +23,7 @@ PARTS = {
     "sync": scaling.sync,
     "clients": load.many_clients,
     "oauth": logins.oauth_steps,
+    "commands": commands.every_command,
     "million": tools.a_million,
     "worker": load.worker,
 }

@@ -10,7 +10,7 @@ import httpx2
 
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage
-from smoke.bench.timing import Case, interleave, tool_case
+from smoke.bench.timing import Timings, interleave, tool_case
 from smoke.consent import submit
 
 _REDIRECT = "http://127.0.0.1/callback"
@@ -33,9 +33,7 @@ async def oauth_steps(stage: Stage, report: Report) -> None:
     floor = stage.floor_case()
     await interleave([floor, *calls.values()], stage.calls)
     report.heading("OAuth (the steps include an ordinary HTTP client's own time)")
-    report.timings(
-        {name: Case(floor.step, times=each) for name, each in times.items()} | calls, floor
-    )
+    report.timings({name: Timings(each) for name, each in times.items()} | calls, floor)
 
 
 def _log_in(http: httpx2.Client, key: str, project: str, times: dict[str, list[float]]) -> str:

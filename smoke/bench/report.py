@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smoke.bench.timing import Case
+from smoke.bench.timing import Timings
 
 
 @dataclass
@@ -20,7 +20,9 @@ class Report:
             cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
             print(f"| {' | '.join(cells)} |", flush=True)
 
-    def timings(self, cases: Mapping[str, Case], base: Case, base_name: str = "floor") -> None:
+    def timings(
+        self, cases: Mapping[str, Timings], base: Timings, base_name: str = "floor"
+    ) -> None:
         rows = [
             (name, case.p50, case.p95, case.cpu_per_call or "", case.p50 / base.p50)
             for name, case in {base_name: base, **cases}.items()

@@ -4,13 +4,14 @@ import asyncio
 import json
 import secrets
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from heyaira.continuity.records import BATCH_RECORDS, FORMAT
 from heyaira.continuity.text import timestamp
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
-from smoke.bench.timing import Case, interleave, since, tool_case
+from smoke.bench.timing import Case, Timings, interleave, since, tool_case
 from smoke.bench.tools import SIZES, tool_cases
 from smoke.bench.wire import HttpCaller
 from smoke.servers import throwaway_server
@@ -66,7 +67,7 @@ async def sync(stage: Stage, report: Report) -> None:
         await _upload(uploader, batch)
     rate = 20 * BATCH_RECORDS / since(began) * 1000
 
-    quiet, during = Case(add.step), Case(add.step)
+    quiet, during = Timings(), Timings()
     for batch in batches[20:]:
         quiet.times += [await add.step() for _ in range(20)]
         uploading = asyncio.create_task(_upload(uploader, batch))
@@ -102,7 +103,9 @@ async def _upload(caller: HttpCaller, batch: bytes) -> None:
         raise RuntimeError(f"A batch was not stored: {reply[:300]!r}")
 
 
-def _compare(report: Report, title: str, first: dict[str, Case], second: dict[str, Case]) -> None:
+def _compare(
+    report: Report, title: str, first: Mapping[str, Timings], second: Mapping[str, Timings]
+) -> None:
     report.heading(title)
     ratios = {name: second[name].p50 / case.p50 for name, case in first.items()}
     rows = [

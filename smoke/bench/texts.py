@@ -14,6 +14,7 @@ SMALL, LARGE = 500, 20_000
 class Texts:
     def __init__(self, data: Path, seed: int) -> None:
         self.chance = random.Random(seed)
+        self.transcript = min((data / "transcripts").resolve().glob("*.jsonl"))
         tasks = [task for tasks in corpus.trackers(data).values() for task in tasks]
         sources = [task.description for task in tasks]
         sources += [message["text"] for message in corpus.transcript_messages(data)]

@@ -21,11 +21,9 @@ class Caller(Protocol):
 
 
 @dataclass
-class Case:
-    """`step` makes one call, and gives how many milliseconds of it count."""
+class Timings:
+    """In milliseconds."""
 
-    step: Callable[[], Awaitable[float]]
-    roots: Sequence[int] = ()  # the processes that serve it, whose children count as well
     times: list[float] = field(default_factory=list)
     cpu: float = 0
 
@@ -40,6 +38,12 @@ class Case:
     @property
     def cpu_per_call(self) -> float:
         return self.cpu / len(self.times)
+
+
+@dataclass(kw_only=True)
+class Case(Timings):
+    step: Callable[[], Awaitable[float]]  # makes one call, and gives the time that counts
+    roots: Sequence[int] = ()  # the processes that serve it, whose children count as well
 
 
 def tool_case(
@@ -57,7 +61,7 @@ def tool_case(
         then(result_of(reply))
         return took
 
-    return Case(step, roots)
+    return Case(step=step, roots=roots)
 
 
 def since(began: float) -> float:
