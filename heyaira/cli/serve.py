@@ -1,6 +1,7 @@
 """`heyaira serve` and `heyaira migrate`."""
 
 import ipaddress
+import logging
 import multiprocessing
 import os
 import signal
@@ -17,6 +18,7 @@ from heyaira.cli import first_run
 from heyaira.cli.operator import database_url, external_url
 from heyaira.cli.output import print_note, print_text
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.logs import configure_logging
 from heyaira.store import migrations
 from heyaira.store.embedded import EmbeddedDatabase
 
@@ -128,7 +130,9 @@ def _run_workers(listener: socket.socket, workers: int) -> None:
         timeout_graceful_shutdown=20,
         timeout_worker_healthcheck=30,
     )
+    configure_logging()
     if workers > 1:
+        logging.getLogger("uvicorn.error").setLevel(logging.INFO)  # tells of a worker that died
         on_hangup = signal.getsignal(signal.SIGHUP)
         supervisor = Multiprocess(config, [listener])
         signal.signal(signal.SIGHUP, on_hangup)  # uvicorn would restart the workers instead
