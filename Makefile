@@ -6,7 +6,7 @@ DEVELOPMENT := .venv/.development
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run dev test check format docs smoke experiment browser logins conformance tls clients \
-	journal-kills chaos postgres-setups evaluate bench bench-local
+	journal-kills chaos input-limits postgres-setups evaluate bench bench-local
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HeyAira needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
@@ -72,6 +72,9 @@ journal-kills: $(RUNTIME)
 
 chaos: $(RUNTIME)
 	$(BIN)/python -m smoke.chaos $(ARGS)
+
+input-limits: $(RUNTIME)
+	$(BIN)/python -m smoke.input_limits
 
 postgres-setups: $(DEVELOPMENT)
 	$(BIN)/python -m smoke.postgres_setups $(ARGS)

@@ -79,7 +79,8 @@ class ContractTool(Tool):
         try:
             caller.require(self._scope)
             checked = self._check(arguments)
-            async with request.app.state.database.connection() as db:
+            queue = None if self._scope == "read" else caller.project_id
+            async with request.app.state.database.connection(queue=queue) as db:
                 if self._scope == "read":
                     result = await self._handler(Read(db, caller), **checked)
                 else:

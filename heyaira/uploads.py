@@ -29,7 +29,8 @@ async def upload_records(request: Request) -> Response:
         except HeyAiraError as error:
             result["reason"] = error.message
         await asyncio.sleep(0)  # tool calls need not wait for a whole batch
-    async with request.app.state.database.connection(sync.SECONDS) as db:
+    queue = ("uploads", caller.project_id) if records else None
+    async with request.app.state.database.connection(queue=queue) as db:
         project_id, lost = await sync.recognise(db, caller, mark)
         reply = BatchReply(
             project=caller.project,

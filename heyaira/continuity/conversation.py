@@ -1,6 +1,6 @@
 """Ranking within a conversation, where a turn's subject is often named only beside it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import cast
 
@@ -14,6 +14,8 @@ REACH = 2
 
 # In terms: a few sentences.
 _TYPICAL_LENGTH = 40
+# More than any 100,000 characters hold. Only megabytes of noise reach it.
+_MOST_TERMS = 125_000
 # What a turn lends to those before and after it. An answer owes more to its question than the
 # question does to the answer.
 _LENT = {-2: 0.25, -1: 0.5, 0: 1.0, 1: 0.7, 2: 0.5}
@@ -23,7 +25,8 @@ _OWN_PART = 0.25
 
 
 def message_weights(text: str) -> dict[str, int]:
-    return weights("", text, _TYPICAL_LENGTH)
+    found = weights("", text, _TYPICAL_LENGTH)
+    return found if len(found) <= _MOST_TERMS else dict(Counter(found).most_common(_MOST_TERMS))
 
 
 def checkpoint_weights(checkpoint: Checkpoint) -> dict[str, int]:

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from itertools import compress, count
-from operator import not_
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from heyaira.continuity.terms import chunk_terms, fold
 
@@ -76,6 +75,7 @@ def _letters(text: str) -> str:
     return fold(text).casefold().replace("_", "").replace("-", "").replace("n't", "not")
 
 
+@lru_cache(maxsize=1000)
 def _spelling(term: str) -> str:
     """What the words behind a term start with: a stem may end in a letter that they lack."""
     return _letters(term[:-1] if len(term) > 3 and term[-1] in "eil" else term)
@@ -84,17 +84,33 @@ def _spelling(term: str) -> str:
 def _matches(text: str, start: int, end: int, wanted: frozenset[str]) -> list[_Match]:
     # Reading a little past both ends keeps a word that they cut from passing for a whole one.
     position = max(0, start - _LONGEST_WORD)
-    chunks = _spaces(text[position : end + _LONGEST_WORD]).split(" ")
-    found = list(map(chunk_terms, chunks))
+    passage = _spaces(text[position : end + _LONGEST_WORD])
+    chunks = passage.split(" ")
     matches: list[_Match] = []
     passed = 0
-    for index in compress(count(), map(not_, map(wanted.isdisjoint, found))):
+    for index in _chunks_that_spell(passage, wanted):
         position += sum(map(len, chunks[passed:index])) + index - passed
         chunk, passed = chunks[index], index
-        for term in wanted.intersection(found[index]):
+        for term in wanted.intersection(chunk_terms(chunk)):
             if start <= (at := position + _offset(chunk, term)) < end:
                 matches.append((at, term))
     return sorted(matches)
+
+
+def _chunks_that_spell(passage: str, wanted: frozenset[str]) -> Iterable[int]:
+    """Which of the runs between spaces may hold a term, so that only those are tokenized."""
+    letters = _letters(passage)
+    if letters.count(" ") != passage.count(" "):  # folding made a space, and the numbers differ
+        return range(passage.count(" ") + 1)
+    found = set()
+    for spelling in map(_spelling, wanted):
+        index, place = 0, 0
+        while (hit := letters.find(spelling, place)) >= 0:
+            index += letters.count(" ", place, hit)
+            found.add(index)
+            if (place := letters.find(" ", hit + 1)) < 0:
+                break
+    return sorted(found)
 
 
 def _offset(chunk: str, term: str) -> int:

@@ -7,6 +7,7 @@ import socket
 from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 from typing import Any, LiteralString
 
 import psycopg
@@ -37,6 +38,11 @@ _SESSION = """
            set_config('statement_timeout', %(timeout)s, false),
            set_config('idle_in_transaction_session_timeout', %(timeout)s, false)
 """
+_LONG_WORK_SECONDS = 120
+_LONG_WORK = """
+    SELECT set_config('statement_timeout', %(timeout)s, true),
+           set_config('idle_in_transaction_session_timeout', %(timeout)s, true)
+"""
 # One holds the lock and one is ready to take it. More would only keep connections from others.
 _CONNECTIONS_A_QUEUE = 2
 _BUSY = "Other writes to this project are taking too long."
@@ -48,11 +54,17 @@ _REASONS: dict[type, str] = {
 
 
 class Connection(psycopg.AsyncConnection[Row]):
+    deadline: asyncio.TimerHandle | None = None
+
     async def rows(self, query: LiteralString, /, **parameters: Any) -> list[Row]:
-        return await (await self.execute(query, parameters)).fetchall()
+        cursor = await self._execute(query, parameters)
+        rows = await cursor.fetchall()
+        if cursor.pgresult:
+            cursor.pgresult.clear()
+        return rows
 
     async def row(self, query: LiteralString, /, **parameters: Any) -> Row | None:
-        return await (await self.execute(query, parameters)).fetchone()
+        return next(iter(await self.rows(query, **parameters)), None)
 
     async def one(self, query: LiteralString, /, **parameters: Any) -> Row:
         """The row of a query that always gives one."""
@@ -61,7 +73,31 @@ class Connection(psycopg.AsyncConnection[Row]):
 
     async def run(self, query: LiteralString, /, **parameters: Any) -> int:
         """Run a statement and count the rows that it changed."""
-        return (await self.execute(query, parameters)).rowcount
+        return (await self._execute(query, parameters)).rowcount
+
+    async def allow_long_work(self) -> None:
+        """Lift the time limits for this transaction: it indexes megabytes of text."""
+        if self.deadline:
+            self.sever_after(_LONG_WORK_SECONDS)
+            await self.run(_LONG_WORK, timeout=f"{_LONG_WORK_SECONDS}s")
+
+    def sever_after(self, seconds: float | None) -> None:
+        """A database that hangs answers no cancel request either, so cut the connection."""
+        if self.deadline:
+            self.deadline.cancel()
+        loop = asyncio.get_running_loop()
+        self.deadline = loop.call_later(seconds, _sever, self) if seconds else None
+
+    async def _execute(self, query: LiteralString, parameters: Row) -> psycopg.AsyncCursor[Row]:
+        # A cursor that is given the very same string again keeps its adapters.
+        if query not in self._cursors:
+            self._cursors[query] = query, self.cursor()
+        same_query, cursor = self._cursors[query]
+        return await cursor.execute(same_query, parameters)
+
+    @cached_property
+    def _cursors(self) -> dict[str, tuple[LiteralString, psycopg.AsyncCursor[Row]]]:
+        return {}
 
     @asynccontextmanager
     async def transaction(
@@ -111,9 +147,7 @@ class Database:
         await self._pool.close()
 
     @asynccontextmanager
-    async def connection(
-        self, timeout: float | None = None, *, queue: Hashable = None
-    ) -> AsyncIterator[Connection]:
+    async def connection(self, *, queue: Hashable = None) -> AsyncIterator[Connection]:
         """Calls that need one lock name one `queue`, and wait there instead of in PostgreSQL."""
         turn = None if queue is None else await self._take_turn(queue)
         try:
@@ -122,14 +156,14 @@ class Database:
                 await db.close()
                 await self._pool.putconn(db)
                 db = await self._pool.getconn()
-            deadline = _sever_after(timeout or self._timeout, db)
+            db.sever_after(self._timeout)
             try:
                 yield db
             except psycopg.errors.ReadOnlySqlTransaction:
                 await db.close()  # after a failover, a new connection may reach the new primary
                 raise
             finally:
-                deadline.cancel()
+                db.sever_after(None)
                 await self._pool.putconn(db)
         except (
             psycopg.OperationalError,
@@ -154,7 +188,7 @@ class Database:
         return turn
 
     async def _configure(self, db: Connection) -> None:
-        deadline = _sever_after(self._timeout, db)
+        db.sever_after(self._timeout)
         try:
             backend = await db.one("SELECT pg_backend_pid() AS pid")
             # Behind a pooler such as PgBouncer the two differ, and the session is not ours to set.
@@ -162,9 +196,9 @@ class Database:
                 # A wait for a lock ends first, so that it is named and keeps its connection.
                 limit = self._timeout * 1000
                 await db.run(_SESSION, timeout=f"{limit:.0f}", lock_timeout=f"{limit * 0.8:.0f}")
-                db.prepare_threshold = 0
+                db.prepare_threshold, db.prepared_max = 0, 500
         finally:
-            deadline.cancel()
+            db.sever_after(None)
 
 
 @asynccontextmanager
@@ -190,11 +224,6 @@ def _was_dropped(db: Connection) -> bool:
     poller = select.poll()
     poller.register(db.fileno(), select.POLLIN)
     return bool(poller.poll(0))
-
-
-def _sever_after(seconds: float, db: Connection) -> asyncio.TimerHandle:
-    """A database that hangs answers no cancel request either, so cut the connection."""
-    return asyncio.get_running_loop().call_later(seconds, _sever, db)
 
 
 def _sever(db: Connection) -> None:

@@ -10,12 +10,10 @@ from psycopg.conninfo import conninfo_to_dict
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store.database import Connection
 
-_FOLDER = files("heyaira.sql") / "server"
-_KNOWN = {
-    file.name.removesuffix(".sql") for file in _FOLDER.iterdir() if file.name.endswith(".sql")
-}
+FOLDER = files("heyaira.sql") / "server"
+KNOWN = {file.name.removesuffix(".sql") for file in FOLDER.iterdir() if file.name.endswith(".sql")}
 _APPLIED = "SELECT migration_id FROM _yoyo_migration"
-_LOCK = "SELECT pg_advisory_xact_lock(hashtext('heyaira migrations'))"
+LOCK = "SELECT pg_advisory_xact_lock(hashtext('heyaira migrations'))"
 
 
 def migrate(url: str) -> list[str]:
@@ -25,30 +23,30 @@ def migrate(url: str) -> list[str]:
             raise HeyAiraError(
                 "invalid_input", "The database must be created with ENCODING 'UTF8'."
             )
-        if not _missing(db):
+        if not missing(db):
             return []
         # A transaction's lock ends with its process, and also holds behind PgBouncer.
         with db.transaction():
-            db.execute(_LOCK)
+            db.execute(LOCK)
             return _apply(url)
 
 
 async def is_current(db: Connection) -> bool:
-    return {row["migration_id"] for row in await db.rows(_APPLIED)} == _KNOWN
+    return {row["migration_id"] for row in await db.rows(_APPLIED)} == KNOWN
 
 
-def _missing(db: psycopg.Connection) -> set[str]:
+def missing(db: psycopg.Connection) -> set[str]:
     try:
         applied = {name for (name,) in db.execute(_APPLIED)}
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
         applied = set()
-    if unknown := applied - _KNOWN:
+    if unknown := applied - KNOWN:
         raise HeyAiraError(
             "invalid_input",
             f"The database's schema is newer than this HeyAira knows ({max(unknown)}). "
             "Upgrade HeyAira.",
         )
-    return _KNOWN - applied
+    return KNOWN - applied
 
 
 def _apply(url: str) -> list[str]:
@@ -58,7 +56,7 @@ def _apply(url: str) -> list[str]:
     with closing(backend.connection):
         backend.connection.prepare_threshold = None
         backend.break_lock()  # yoyo's lock is a row, which outlives a killed process
-        due = backend.to_apply(yoyo.read_migrations(str(_FOLDER)))
+        due = backend.to_apply(yoyo.read_migrations(str(FOLDER)))
         # yoyo would mark a migration in a second transaction, and a kill could come in between.
         with backend.transaction():
             for migration in due:

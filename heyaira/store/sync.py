@@ -18,9 +18,6 @@ from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
 from heyaira.store.index import CHECKPOINT, MESSAGE, Document, index_documents, private_document
 
-# A full batch of long messages takes longer than any tool call may.
-SECONDS = 120
-
 
 class Prepared(NamedTuple):
     record: Synced
@@ -78,13 +75,7 @@ async def store(
     stored: list[bool] = []
     mark = secrets.token_hex(12)
     async with db.transaction():
-        await db.run(
-            """
-            SELECT set_config('statement_timeout', %(limit)s, true),
-                   set_config('idle_in_transaction_session_timeout', %(limit)s, true)
-            """,
-            limit=f"{SECONDS}s",
-        )
+        await db.allow_long_work()
         upload = await begin(db, caller.project_id, caller.subject)
         for kind, run in groupby(batch, key=lambda each: each.record["kind"]):
             if kind == "message":

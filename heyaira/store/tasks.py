@@ -15,6 +15,7 @@ from heyaira.store.writes import Write
 OPEN_STATUSES = ["todo", "in_progress", "blocked"]
 DEFAULT_PAGE = 20
 
+_LONG_TEXT = 20_000
 _STATUS_FILTERS = {"open": OPEN_STATUSES, "all": [*OPEN_STATUSES, "done"]}
 # A write's result holds a task, and may hold a receipt and warnings as well.
 BRIEF_BYTES = RESULT_BYTES * 4 // 9
@@ -102,6 +103,8 @@ def check_version(task: Row, expected: int, advice: str = "") -> None:
 async def change(write: Write, action: str, task: Row, fields: Row) -> Row:
     """Write the task's next version. A field that is None stays as it is."""
     changes = {name: value for name, value in fields.items() if value not in (None, task[name])}
+    if sum(len(str(task[name])) for name in changes) > _LONG_TEXT:
+        await write.db.allow_long_work()  # its terms must leave the index
     task = task | changes
     task |= {"version": task["version"] + 1, "updated_at": write.now, "updated_by": write.actor}
     await write.db.run(

@@ -17,6 +17,7 @@ from heyaira.store.index import INDEX_DOCUMENTS, Document
 
 T = TypeVar("T")
 
+_MANY_TERMS = 10_000
 # Two statements in one round trip, which rules out a bound parameter.
 _BEGIN = sql.SQL("""
     BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -131,6 +132,8 @@ async def _save(write: Write, request: Request | None, result: Any) -> None:
             "request_hash": f"\\x{request.hash.hex()}",
             "result": result,
         }
+    if any(len(document["weights"] or ()) > _MANY_TERMS for document in write.documents):
+        await write.db.allow_long_work()
     await write.db.run(
         f"""
         WITH counted AS (

@@ -1,3 +1,4 @@
+from smoke.bench.corpus import Task
 from smoke.trackers import round_trip
 from tests.support import at_once, new_task, refused
 
@@ -18,7 +19,10 @@ def test_text_comes_back_unchanged(client):
     ]
     tasks = [{"title": text, "description": text} for text in texts]
     tasks += [{"title": "No description"}, {"title": "é" * 500, "description": "é " * 50_000}]
-    assert round_trip(client, tasks) == []
+    assert (
+        round_trip(client, [Task(each["title"], each.get("description", "")) for each in tasks])
+        == []
+    )
 
 
 def test_an_omitted_field_stays_and_an_empty_one_clears(client):
