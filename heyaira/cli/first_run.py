@@ -15,6 +15,7 @@ from heyaira.store.database import Connection
 from heyaira.store.writes import Write
 
 PROJECT = "default"
+_OPENING = "To connect Codex and Claude Code, run this in your repository, from another terminal:"
 
 
 def signing_secret() -> str:
@@ -31,8 +32,7 @@ def welcome(database_url: str, mcp_url: str, *, on_loopback: bool) -> None:
     owner = _user_name()
     if run_on(database_url, lambda db: _create_first_project(db, owner)):
         print_note(f'\nCreated the project "{PROJECT}", owned by {owner}, and a token for it.')
-    if token_file().exists():
-        print_note(_next_steps(mcp_url))
+    print_note(_next_steps(mcp_url))
 
 
 async def _create_first_project(db: Connection, owner: str) -> bool:
@@ -60,10 +60,17 @@ def _user_name() -> str:
 def _next_steps(mcp_url: str) -> str:
     # After `make run` the command is not on PATH, and another shell may lack HEYAIRA_HOME.
     home = f"HEYAIRA_HOME={shlex.quote(str(data_folder()))} " * bool(os.environ.get("HEYAIRA_HOME"))
-    return f"""
-To connect Codex and Claude Code, run this in your repository, from another terminal:
+    heyaira = home + shlex.join(program())
+    if not token_file().exists():  # the projects were restored, imported or created by hand
+        return f"""
+{_OPENING}
 
-  {home}{shlex.join(program())} connect
+  {heyaira} token create PROJECT SUBJECT | {heyaira} connect {mcp_url} --token-stdin
+"""
+    return f"""
+{_OPENING}
+
+  {heyaira} connect
 
 Any other MCP client needs {mcp_url} and, as its Bearer token, the one in
 {token_file()}, which only you can read. To sign in by OAuth instead, get a key

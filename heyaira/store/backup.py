@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.redaction import redact
 from heyaira.store import schema
+from heyaira.store.backup_checksum import append_checksum
 from heyaira.store.new_files import new_file
 from heyaira.store.pg_programs import find_programs
 
@@ -47,6 +48,7 @@ def back_up(url: str, path: Path, *, replace: bool = False, allow_proxy: bool = 
         )
         if done.returncode:
             raise HeyAiraError("unavailable", f"No backup was written. {complaint(done.stderr)}")
+        append_checksum(Path(file.name))
 
 
 def is_behind_proxy(db: psycopg.Connection) -> bool:

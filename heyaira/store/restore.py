@@ -19,6 +19,7 @@ from psycopg import sql
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store import migrations, schema
 from heyaira.store.backup import complaint, is_behind_proxy
+from heyaira.store.backup_checksum import is_intact
 from heyaira.store.pg_programs import find_programs
 
 _COPY = re.compile(rb"COPY (?P<schema>.+?)\.\w+ \((?P<columns>.+)\) FROM stdin;\n")
@@ -55,6 +56,12 @@ def _inspect(program: Path, path: Path) -> str:
                 f"{path} is not a backup from `heyaira db backup`. "
                 "For an export, use `heyaira project import`.",
             )
+    if not is_intact(path):
+        raise HeyAiraError(
+            "invalid_input",
+            f"{path} is cut short or damaged, or `heyaira db backup` did not write it: "
+            "it does not end in its checksum. Nothing was changed.",
+        )
     with _script(program, path, "--data-only", "--table=_yoyo_migration") as script:
         lines = list(script)
     names = set()
@@ -79,7 +86,7 @@ def _script(program: Path, path: Path, *options: str) -> Iterator[IO[bytes]]:
             try:
                 yield process.stdout
             except psycopg.Error:
-                # Damage shows first as a row or statement that PostgreSQL refuses.
+                # A pg_restore that fails midway shows first as a statement that is refused.
                 while process.stdout.read(_CHUNK_BYTES):
                     pass
                 if not process.wait():
@@ -88,7 +95,7 @@ def _script(program: Path, path: Path, *options: str) -> Iterator[IO[bytes]]:
             errors.seek(0)
             raise HeyAiraError(
                 "invalid_input",
-                f"{path} is cut short, damaged or from a newer PostgreSQL. Nothing was changed. "
+                f"{path} cannot be read, and may be from a newer PostgreSQL. Nothing was changed. "
                 + complaint(errors.read()),
             )
 

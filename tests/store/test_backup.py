@@ -10,6 +10,7 @@ from heyaira.client import Client
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store import backup, migrations, projects, schema
 from heyaira.store.backup import back_up
+from heyaira.store.backup_checksum import append_checksum
 from heyaira.store.pg_programs import Program, find_programs
 from heyaira.store.restore import restore
 from smoke.servers import Server
@@ -88,6 +89,14 @@ def test_the_embedded_database_after_a_first_serve_says_what_to_do(dump, heyaira
     assert heyaira("db", "backup", "again.dump").returncode == 0
 
 
+def test_a_new_data_folder_says_how_to_connect_after_a_restore(dump, heyaira, home):
+    assert heyaira("db", "restore", dump).returncode == 0
+    with Server(home) as server:
+        pass
+    assert f"token create PROJECT SUBJECT | HEYAIRA_HOME={home} " in server.log.read_text()
+    assert f"connect {server.url} --token-stdin" in server.log.read_text()
+
+
 def test_a_file_that_cannot_be_restored_changes_nothing(dump, with_project, new_database, tmp_path):
     target, whole = with_project("kept"), dump.read_bytes()
     newer, foreign = with_project("newer"), new_database()
@@ -98,11 +107,21 @@ def test_a_file_that_cannot_be_restored_changes_nothing(dump, with_project, new_
         program = find_programs("pg_dump")[-1].path
         return subprocess.run([program, "-Fc", url], capture_output=True, check=True).stdout
 
+    def with_checksum(content):
+        (file := tmp_path / "summed.dump").write_bytes(content)
+        append_checksum(file)
+        return file.read_bytes()
+
     for expected, content in [
         ("not a backup", b""),
         ("project import", b'{"format":"heyaira-export"}\n'),
-        ("another program", dumped(foreign)),
-        (r"newer than this HeyAira knows \(9999_later", dumped(newer)),
+        ("did not write it", dumped(target)),
+        ("cannot be read", with_checksum(whole[:-300])),
+        ("another program", with_checksum(dumped(foreign))),
+        (r"newer than this HeyAira knows \(9999_later", with_checksum(dumped(newer))),
+        # Definitions are not compressed, so pg_restore notices no change in them.
+        ("damaged", whole.replace(b"'viewer'", b"'viewes'", 1)),
+        ("damaged", whole.replace(b"migration_id,", b"migration_ie,")),
         *(("cut short", whole[:length]) for length in (9, len(whole) // 2, -200, -20, -1)),
     ]:
         (bad := tmp_path / "bad.dump").write_bytes(content)
