@@ -78,7 +78,7 @@ async def import_project(db: Connection, file: IO[bytes], name: str | None = Non
     )
     if not created:
         try:
-            return await _compare(db, project, records)
+            return await _compare(db, project, records, is_renamed=bool(name))
         finally:
             await db.rollback()
 
@@ -175,13 +175,21 @@ async def _check_whole(write: Write) -> None:
     )
 
 
-async def _compare(db: Connection, project: Row, records: Iterable[Record]) -> Imported:
+async def _compare(
+    db: Connection, project: Row, records: Iterable[Record], *, is_renamed: bool
+) -> Imported:
     """A second import succeeds if the project has all that the file has."""
     here = await db.row("SELECT id, name FROM projects WHERE uid = %(uid)s", uid=project["uid"])
     if not here:
         raise HeyAiraError(
             "invalid_input",
             f"Another project is named {project['name']}. Import this one with --name NEW_NAME.",
+        )
+    if is_renamed and here["name"] != project["name"]:
+        raise HeyAiraError(
+            "invalid_input",
+            f"This project is here already, as {here['name']}, and a database holds it only once. "
+            "For a copy, import the file into another database.",
         )
     for batch in _batches(record for record in records if record.kind in _IS_KNOWN):
         kind = batch[0].kind

@@ -190,6 +190,9 @@ def test_a_taken_name_needs_another(source, content, target):
     assert imported(target, content, "renamed").is_new
     again = imported(target, content)
     assert (again.name, again.is_new) == ("renamed", False)
+    assert not imported(target, content, "renamed").is_new
+    with pytest.raises(HeyAiraError, match="as renamed, and a database holds it only once"):
+        imported(target, content, "a copy")
 
 
 def test_a_file_that_is_cut_anywhere_is_refused(content, target):
