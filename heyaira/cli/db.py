@@ -7,6 +7,7 @@ import click
 
 from heyaira.cli.operator import change_project, database_url, external_url, on_database
 from heyaira.cli.output import json_option, print_json, print_note, print_text
+from heyaira.continuity.text import printable
 from heyaira.local_server import token_file
 from heyaira.store import projects, tokens
 from heyaira.store.backup import back_up
@@ -78,8 +79,8 @@ def erase(project: str, record_id: str, subject: str | None, yes: bool, as_json:
     messages that it quotes.
     """
     if not yes and sys.stdin.isatty():
-        question = "Erase this record, and those that hold its text? It cannot be undone."
-        click.confirm(question, abort=True, err=True)
+        question = f"Erase {record_id} of {project}, and what holds its text? It cannot be undone."
+        click.confirm(printable(question), abort=True, err=True)
     erased = change_project(project, lambda write: erase_record(write, record_id, subject))
     if as_json:
         print_json({"erased": erased})

@@ -1,12 +1,13 @@
 """`heyaira member`."""
 
 import os
+from urllib.parse import urlsplit
 
 import click
 
 from heyaira.cli.operator import change_project, external_url, read_project
 from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
-from heyaira.client import origin_of
+from heyaira.client import LOOPBACK_HOSTS, origin_of
 from heyaira.local_server import url_file
 from heyaira.store import keys, members
 from heyaira.store.callers import ROLE_SCOPES
@@ -51,6 +52,8 @@ def add(project: str, subject: str, role: str, as_json: bool) -> None:
         print_note(f"They are also a member of: {', '.join(added['other_projects'])}.")
     if not added["key"]:
         print_note("They have a key already. If this is another person, use another subject.")
+    if url and urlsplit(url).hostname in LOOPBACK_HOSTS:
+        print_note(f"Only this machine can reach {url}. Others need a shared server.")
     print_note("Send them this, privately:\n")
     print_text(_invitation(added))
 

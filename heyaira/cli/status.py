@@ -49,12 +49,12 @@ def status(as_json: bool) -> None:
         _fields(task, "next_step", "blockers")
     if page["more_available"]:
         click.echo(f"and {page['total'] - len(page['tasks'])} older ones")
-    _heading("\nLatest receipts")
+    _heading("\nLatest receipts" if receipts else "\nNo receipts yet")
     for receipt in receipts:
         who = f"{receipt['task_id']} by {receipt['author']} in {receipt['harness']}"
         _line(receipt["id"], who, receipt["state"], _ago(_last_active(receipt)))
         _fields(receipt, "completed_work", "result_commit")
-    _heading("\nLatest decisions")
+    _heading("\nLatest decisions" if decisions else "\nNo decisions yet")
     for entry in decisions:
         _line(entry["id"], entry["title"], _ago(entry["created_at"]))
 

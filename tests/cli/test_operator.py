@@ -46,6 +46,15 @@ def test_from_a_new_project_to_a_working_token_and_its_end(run, server):
     assert isinstance(refused(Client(server.url, reader["token"]), "task_list"), TokenRefused)
 
 
+@pytest.mark.parametrize("origin", ["http://127.0.0.1:8765", "https://mcp.example.org"])
+def test_an_invitation_warns_of_an_address_that_nobody_else_can_reach(
+    run, project, monkeypatch, origin
+):
+    monkeypatch.setenv("HEYAIRA_PUBLIC_URL", origin)
+    added = run("member", "add", project.name, "teammate", "--role", "viewer")
+    assert ("Only this machine" in added.stderr) == ("127.0.0.1" in origin)
+
+
 def test_every_form_of_a_url_is_one_binding_without_credentials(run, project):
     def bind(*arguments):
         return run("repo", "bind", project.name, *arguments, "--json")

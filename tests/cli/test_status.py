@@ -41,6 +41,10 @@ def test_stored_text_stays_text(client, ask, command):
     assert not set(printed) & set("\x1b\x07\x9b\u202e")
 
 
+def test_status_says_when_there_is_nothing_yet(ask):
+    assert "No receipts yet\n\nNo decisions yet" in ask("status").stdout
+
+
 def test_failures_are_one_clear_line(heyaira, ask):
     for done, says in ((heyaira("status"), "heyaira connect"), (ask("show", "T-9"), "no task T-9")):
         assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
