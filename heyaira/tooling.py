@@ -96,9 +96,10 @@ class ContractTool(Tool):
         _log.info(
             self.name, extra={"credential": caller.credential, "outcome": outcome, "ms": took}
         )
-        return ToolResult(
-            [TextContent(type="text", text=compact_json(result))],
-            result if outcome == "ok" else None,
+        # The result is plain JSON already, so the constructor's conversion is skipped.
+        return ToolResult.model_construct(
+            content=[TextContent(type="text", text=compact_json(result))],
+            structured_content=result if outcome == "ok" else None,
             is_error=outcome != "ok",
         )
 

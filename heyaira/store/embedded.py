@@ -32,7 +32,6 @@ PROGRAMS = Path(str(_PACKAGE and _PACKAGE.origin)).resolve().parent / "pginstall
 _SETTINGS = """
 listen_addresses = ''
 unix_socket_permissions = 0700
-shared_buffers = 256MB
 max_wal_size = 2GB
 # The log must hold no stored text.
 log_min_error_statement = panic
@@ -80,7 +79,9 @@ class EmbeddedDatabase:
             if (self._data / "postmaster.pid").exists():
                 self._clear_remains()
             # pg_ctl pastes these into a shell command, so the folder's name goes by a variable.
-            options = f'-D "$PGDATA" -p 5432 -k {self._sockets()}'
+            # Taken only as far as the data fills it.
+            buffers = min(1024, psutil.virtual_memory().total // 16 >> 20)
+            options = f'-D "$PGDATA" -p 5432 -k {self._sockets()} -B {buffers}MB'
             log = "$PGDATA/server.log"
             self._run("pg_ctl", "start", "-t", str(_RECOVERY_SECONDS), "-l", log, "-o", options)
 

@@ -97,7 +97,8 @@ async def count_matches(
                 -- A rough estimate will do only where any such count means "rare".
                 (SELECT documents FROM term_estimates
                  WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
-                   AND term = t.term AND documents >= CASE WHEN size > 5000 THEN 64 ELSE 480 END),
+                   AND term = t.term AND documents >= (
+                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 480 END FROM stocked)),
                 (SELECT count(*) FROM (
                     SELECT FROM postings
                     WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
