@@ -27,10 +27,13 @@ _ROTATION = ("next_steps", "blockers", "constraints", "progress", "decisions", "
 _HISTORY_TOKENS = 110
 _SHOWN_PATHS = 10
 _SHOWN_PATH_CHARACTERS = 300
+# No quote shows unless the header does, so most of the dirty paths wait for the first quotes.
+_HEADER_PATH_CHARACTERS = 30
+_FIRST_QUOTES = 2
 
 
 def checkpoint_cards(checkpoint: Checkpoint, now: datetime, **header: object) -> list[Card]:
-    """A card for the result's `checkpoints` list, then one under it for each quote."""
+    """A card for the result's `checkpoints` list, then those under it, most needed first."""
     fields: dict[str, Any] = {
         "id": checkpoint["id"],
         "session": checkpoint["session"],
@@ -60,7 +63,9 @@ def checkpoint_cards(checkpoint: Checkpoint, now: datetime, **header: object) ->
         )
         if category in CATEGORIES:
             card.covers = (*card.covers, category)
-    return [top, *cards.values()]
+    quotes = list(cards.values())
+    unsaved = _unsaved_work(checkpoint["git"], top) if "git" in checkpoint else []
+    return [top, *quotes[:_FIRST_QUOTES], *unsaved, *quotes[_FIRST_QUOTES:]]
 
 
 def checkpoint_totals(checkpoint: Checkpoint) -> dict[str, int]:
@@ -106,13 +111,27 @@ def _git_fields(git: GitState) -> dict[str, Any]:
     fields: dict[str, Any] = {"branch": git["branch"]} if git["branch"] else {}
     if git["commit"]:
         fields |= {"commit": git["commit"], "pushed": git["pushed"]}
-    paths = git["dirty_paths"][:_SHOWN_PATHS]
-    while sum(map(len, paths)) > _SHOWN_PATH_CHARACTERS:
-        paths.pop()
-    fields["dirty_paths"] = paths
-    if git["dirty_total"] > len(paths):
+    fields["dirty_paths"] = _first_paths(git, _HEADER_PATH_CHARACTERS)
+    if git["dirty_total"] > len(fields["dirty_paths"]):
         fields["dirty_total"] = git["dirty_total"]
     return fields
+
+
+def _unsaved_work(git: GitState, top: Card) -> list[Card]:
+    """What a fetch would not bring, and where it lies."""
+    cards = []
+    if (paths := _first_paths(git, _SHOWN_PATH_CHARACTERS)) != top.fields["dirty_paths"]:
+        cards.append(Card(None, {"dirty_paths": paths}, parent=top))
+    if git["dirty_total"] or (git["commit"] and not git["pushed"]):
+        cards.append(Card(None, {"work_tree": git["work_tree"]}, parent=top))
+    return cards
+
+
+def _first_paths(git: GitState, characters: int) -> list[str]:
+    paths = git["dirty_paths"][:_SHOWN_PATHS]
+    while sum(map(len, paths)) > characters:
+        paths.pop()
+    return paths
 
 
 def _git_lines(git: GitState) -> list[str]:

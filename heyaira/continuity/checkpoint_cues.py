@@ -37,6 +37,21 @@ _ORDER = _cue(
     r"|without (?:changing|breaking|touching|adding|asking)"
     r"|(?:do|make|use|write) (?:\w+ ){1,2}commits)\b"
 )
+_WITHDRAWAL = _cue(
+    _CLAUSE + r"(?:(?:actually|you can) )?(?:(?:forget|ignore|disregard|scratch|drop|lift) "
+    r"(?:(?:\S+ ){0,5}(?:rule|constraint|restriction|instruction)s?\b"
+    r"|what i (?:said|told)|that\W*$)|never ?mind\b)"
+    r"|\b(?:i take (?:\w+ )?back|changed my mind|no longer (?:appl|hold|need|have to)\w*"
+    r"|(?:don't|doesn't) (?:apply|need to|have to) .{0,80}any ?more)\b"
+)
+# A permission or a replacement, which changes an order only if it is about the same thing.
+_CHANGE = _cue(
+    r"\b(?:you (?:can|may)(?! (?:not|never|only|see|find|tell|read|look)\b)(?= )|feel free"
+    r"|you(?:'re| are) (?:now )?(?:allowed|free) to|(?:it's|it is) (?:now )?(?:fine|ok|okay) to"
+    r"|(?:is|are) (?:fine|ok|okay|allowed) (?:now|again|after all)|no need to"
+    r"|from now on.{0,80}instead of|instead of.{0,80}from now on)\b"
+)
+_ONLY_ONCE = _cue(r"\b(?:this (?:once|time|one)|for now|still|but (?:never|not|don't|do not))\b")
 _CHOICE = _cue(
     r"\b(?:let's|go(?:ing)? with|switch(?:ed)? to|instead|rather|decided|decision(?= is)"
     r"|cho(?:o)?se|settled? on|(?:we'll|we will|we should) |i (?:think|want)|agreed)\b|"
@@ -104,6 +119,22 @@ def standing_orders(prompt: str, *, opening: bool) -> list[str]:
     ]
 
 
+def order_changes(prompt: str) -> list[str]:
+    """The sentences that may lift or replace an earlier order for good."""
+    if len(prompt) > _TYPED_CHARACTERS:
+        return []
+    return [
+        sentence
+        for sentence in sentences(without_code(prompt))
+        if (withdraws(sentence) or _CHANGE.search(sentence))
+        and not (_ONLY_ONCE.search(sentence) or sentence.startswith(">") or is_question(sentence))
+    ]
+
+
+def withdraws(sentence: str) -> bool:
+    return bool(_WITHDRAWAL.search(sentence))
+
+
 def is_question(text: str) -> bool:
     """It asks to be told something, as opposed to asking for work."""
     asks = text.endswith(("?", "？")) and not _REQUEST.search(text)
@@ -153,11 +184,16 @@ def split_offer(answer: str, limit: int) -> tuple[str, str]:
     return "\n".join(report), "\n".join(offers).strip()
 
 
-def answered_part(reply: str, answer: str, limit: int) -> str:
-    """What a reply refers to: the items that it names by number, else the offer, else the end."""
+def named_items(reply: str, answer: str) -> list[str]:
+    """The items of the answer's list that the reply picks by number."""
     items = numbered_items(answer)
     numbers = dict.fromkeys(re.findall(r"(?<![\w.])\d{1,2}(?!\w|\.\d)", reply))
-    if named := [items[number] for number in numbers if number in items][:4]:
+    return [items[number] for number in numbers if number in items]
+
+
+def answered_part(reply: str, answer: str, limit: int) -> str:
+    """What a reply refers to: the items that it names by number, else the offer, else the end."""
+    if named := named_items(reply, answer)[:4]:
         return "\n".join(clip(item, max(limit // len(named), 130)) for item in named)
     return split_offer(answer, limit)[1] or clip("".join(passages(answer)[-1:]), limit)
 

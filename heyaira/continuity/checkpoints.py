@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 
 from heyaira.continuity import checkpoint_cues as cues
+from heyaira.continuity.checkpoint_orders import constraints
 from heyaira.continuity.checkpoint_progress import progress
 from heyaira.continuity.prose import clip, clip_middle, plain, sentences, size
 from heyaira.continuity.quotes import OFFER_BYTES, RECENT_TURNS, is_answer, quoted, within
@@ -44,9 +45,10 @@ def summarize(messages: Sequence[Message]) -> Summary:
         return empty_summary()
     turns = _turns(messages)
     opening = _opening(turns)
+    opening_at = next((n for n, turn in enumerate(turns) if turn is opening), None)
     summary: Summary = {
         "goals": within(3600, _goals(turns, opening)),
-        "constraints": within(2700, _constraints(turns, opening)),
+        "constraints": within(2700, constraints([turn.prompt for turn in turns], opening_at)),
         "decisions": within(3000, _decisions(turns, opening, messages)),
         "blockers": within(700, _blockers(messages[-1])),
         "next_steps": within(1900, _next_steps(turns, messages[-1])),
@@ -121,17 +123,6 @@ def _request(turn: _Turn, limit: int, offer_limit: int) -> Quote:
     return quote
 
 
-def _constraints(turns: list[_Turn], opening: _Turn | None) -> Iterator[Quote]:
-    """The opening's orders hold however long the thread grows; of the rest, the newest."""
-    met: set[str] = set()
-    for turn in chain([opening] if opening else [], reversed(turns)):
-        found = cues.standing_orders(turn.words, opening=turn is opening)
-        if orders := [order for order in dict.fromkeys(found) if order not in met]:
-            met.update(orders)
-            text = "\n".join(clip(order, 300) for order in orders)
-            yield quoted(turn.prompt, clip(text, 1600 if turn is opening else 500))
-
-
 def _is_order(turn: _Turn) -> bool:
     """All of it is among the constraints already."""
     return cues.standing_orders(turn.words, opening=False) == sentences(turn.words)
@@ -144,6 +135,12 @@ def _is_decision(turn: _Turn) -> bool:
     return len(turn.words) <= _CHOICE_BYTES and bool(cues.user_choices(turn.words, opening=False))
 
 
+def _is_go_ahead(turn: _Turn) -> bool:
+    """It takes what was offered, as opposed to picking one of several options."""
+    offered = plain(turn.previous["text"]) if turn.previous else ""
+    return cues.says_nothing(turn.words) and not cues.named_items(turn.words, offered)
+
+
 def _decisions(
     turns: list[_Turn], opening: _Turn | None, messages: Sequence[Message]
 ) -> Iterator[Quote]:
@@ -154,7 +151,7 @@ def _decisions(
     for age, turn in enumerate(_between(turns, opening)):
         if not _is_decision(turn):
             mixed.append(turn)
-        elif age >= 2 and cues.says_nothing(turn.words):
+        elif age >= 2 and _is_go_ahead(turn):
             go_aheads.append(turn)
         elif not _is_order(turn):
             offer_limit = _CHOICE_BYTES if cues.is_reply(turn.words) else 0

@@ -189,6 +189,76 @@ def test_standing_orders(prompt, is_order):
     assert found == ([prompt] if is_order else [])
 
 
+OPENING = "user: Build the export. Never push to main. Don't add new dependencies."
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "You can add dependencies now.",
+        "Forget the rule about dependencies.",
+        "Actually, ignore what I said about dependencies",
+        "Feel free to add a dependency.",
+        "New dependencies are fine now.",
+        "The dependency rule no longer applies.",
+    ],
+)
+def test_a_withdrawn_order_is_quoted_with_what_withdrew_it(later):
+    lines = (OPENING, "answer: Done.", f"user: {later}", "answer: Noted.", *busy_turns(150))
+    permissions = (f"user: You can name it report {n}." for n in range(100))
+    standing, changed, *_ = summarize(thread(*lines, *permissions))["constraints"]
+    assert standing["text"] == "Never push to main."
+    assert changed["text"] == f"{later} [was: Don't add new dependencies.]"
+    assert (changed["label"], changed["sources"]) == ("changes an earlier order", ["m2", "m0"])
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "You can push to the feature branch.",
+        "You can push to main this once.",
+        "You can't push to main.",
+        "You may never push to main.",
+        "Don't forget the rule about dependencies.",
+        "Can I forget the rule about dependencies?",
+        "You can see the dependencies in setup.py.",
+        "You can commit, but never push to main.",
+        "Forget that rule.",
+        "Never mind.",
+    ],
+)
+def test_other_words_leave_an_order_standing(later):
+    found = texts("constraints", OPENING, "answer: Done.", f"user: {later}")
+    assert found[0] == "Never push to main.\nDon't add new dependencies."
+
+
+def test_an_order_can_be_taken_back_at_once_and_given_again():
+    order = "Always write the docs in German."
+    lines = ("user: Build the export.", f"user: {order}", "answer: OK.", "user: Scratch that.")
+    assert texts("constraints", *lines) == [f"Scratch that. [was: {order}]"]
+    assert order in texts("constraints", *lines, "answer: OK.", f"user: {order}")
+
+
+def test_an_option_picked_by_number_comes_before_the_choice_that_it_reverses():
+    lines = (
+        "user: Add a cache. Use SQLite for it.",
+        "answer: It is slow.\n1. Keep SQLite\n2. Move to Redis",
+        "user: 2",
+        *(f"{who}: Step {n} of the manual" for n in range(4) for who in ("answer", "user")),
+    )
+    assert texts("decisions", *lines) == ["2 [replying to: 2. Move to Redis]", "Use SQLite for it."]
+
+
+@pytest.mark.parametrize(
+    ("dirty", "pushed", "named"), [([], True, False), ([], False, True), (["a.py"], True, True)]
+)
+def test_a_probe_names_the_work_tree_that_has_unsaved_work(dirty, pushed, named):
+    record = checkpoint(thread("user: Add an export."))
+    record["git"] = GIT | {"dirty_paths": dirty, "dirty_total": len(dirty), "pushed": pushed}
+    result = fill({}, checkpoint_cards(record, START), {}, 2000, lambda shown: None)
+    assert result["checkpoints"][0].get("work_tree") == ("/src/shop" if named else None)
+
+
 def test_the_first_request_is_no_greeting_and_not_a_false_start():
     lines = (
         "user: hi",
