@@ -1,6 +1,7 @@
 """Turns an untrusted record, from a caller, a spool file or a batch, into one fit to store."""
 
 import hashlib
+import math
 from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Any, cast
@@ -59,6 +60,8 @@ def clean_json(value: Any, field: str) -> Any:
         return {clean_text(key, field): _clean_field(key, v, field) for key, v in value.items()}
     if isinstance(value, list):
         return [clean_json(item, field) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise _invalid(field, "JSON, which has no NaN or Infinity")
     return clean_text(value, field) if isinstance(value, str) else value
 
 

@@ -51,7 +51,8 @@ def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = Fals
         raise HeyAiraError(
             "unavailable",
             f"The journal's database {journal.database} failed: {error}. "
-            "If this lasts, run `heyaira journal recover`.",
+            "Check that it and its folder are writable, that the disk has room, "
+            "and that no other program holds it.",
         ) from None
 
 

@@ -6,7 +6,7 @@ import sqlite3
 from typing import Any, cast
 
 from heyaira.continuity.checkpoints import parse_summary, summarize
-from heyaira.continuity.records import Checkpoint, GitState, Summary, quoted_messages
+from heyaira.continuity.records import Checkpoint, GitState, quoted_messages
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.continuity.validation import validate
 from heyaira.journal.access import with_database
@@ -66,12 +66,11 @@ def save(
         if last and fresh and _same(checkpoint, as_checkpoint(last)):
             return as_checkpoint(last)
         is_supplied = supplied is not None or bool(last and fresh and last["supplied"])
-        outgoing = _outgoing_summary(run, history)
         # Summing up takes time, so it holds no lock; a slow writer must not replace a newer one.
         with transaction(db):
             newest = latest(db, run["session"])
             if (newest and newest["id"]) == (last and last["id"]):
-                _insert(db, run, checkpoint, state, is_supplied, outgoing)
+                _insert(db, run, checkpoint, state, is_supplied)
                 return checkpoint
 
 
@@ -96,6 +95,22 @@ def latest(db: Database, session: str) -> sqlite3.Row | None:
 
 def as_checkpoint(row: sqlite3.Row) -> Checkpoint:
     return cast(Checkpoint, json.loads(row["record"]))
+
+
+def outgoing(db: Database, row: sqlite3.Row, destination: str) -> Checkpoint:
+    """The checkpoint as that server may have it: without the words of messages that stay here.
+
+    Decided when it is sent, since a typed sync changes which messages may go.
+    """
+    checkpoint = as_checkpoint(row)
+    (branch,) = db.execute("SELECT branch FROM runs WHERE id = ?", (row["run"],)).fetchone()
+    history = [m for m in history_rows(db, branch) if m["at"] <= checkpoint["at"]]
+    allowed = [m for m in history if m["destination"] == destination and not m["held"]]
+    # A quoted message may have been pruned, and then nothing tells where it belonged.
+    untold = quoted_messages(checkpoint["summary"]) - {m["id"] for m in allowed}
+    if untold or len(allowed) < len(history):
+        checkpoint["summary"] = summarize([as_message(m) for m in allowed])
+    return checkpoint
 
 
 def _draft(
@@ -143,23 +158,12 @@ def _same(one: Checkpoint, other: Checkpoint) -> bool:
     return {**one, **ignored} == {**other, **ignored}
 
 
-def _outgoing_summary(run: sqlite3.Row, history: list[sqlite3.Row]) -> Summary | None:
-    """A checkpoint must not carry to a server the words of messages that may not go there."""
-    allowed = [
-        as_message(row)
-        for row in history
-        if row["destination"] == run["destination"] and row["held"] <= run["held"]
-    ]
-    return summarize(allowed) if len(allowed) < len(history) else None
-
-
 def _insert(
     db: Database,
     run: sqlite3.Row,
     checkpoint: Checkpoint,
     state: str,
     supplied: bool,
-    outgoing: Summary | None,
 ) -> None:
     # The one before can be made again from the messages; its event keeps the commit.
     db.execute(
@@ -168,8 +172,8 @@ def _insert(
         dict(run),
     )
     db.execute(
-        """INSERT INTO checkpoints (id, run, session, history, supplied, record, outgoing_summary)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO checkpoints (id, run, session, history, supplied, record)
+           VALUES (?, ?, ?, ?, ?, ?)""",
         (
             checkpoint["id"],
             run["id"],
@@ -177,12 +181,9 @@ def _insert(
             state,
             supplied,
             compact_json(checkpoint),
-            compact_json(outgoing) if outgoing else None,
         ),
     )
     sources = quoted_messages(checkpoint["summary"])
-    if outgoing:
-        sources |= quoted_messages(outgoing)
     db.executemany(
         "INSERT INTO checkpoint_sources VALUES (?, ?)", [(checkpoint["id"], s) for s in sources]
     )

@@ -11,7 +11,14 @@ from typing import Any
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import storable
 from heyaira.continuity.validation import validate
-from heyaira.journal.database import Database, corruption, is_suspicious, schema_version
+from heyaira.journal.database import (
+    HEADER_BYTES,
+    Database,
+    corruption,
+    is_emptied,
+    is_suspicious,
+    schema_version,
+)
 
 # Not `marks` and `leases`, which must not outlive the rest, nor what can be worked out again.
 TABLES = (
@@ -26,8 +33,8 @@ TABLES = (
     "artifacts",
     "branch_messages",
 )
-_JSON_COLUMNS = ("details", "metadata", "state", "outgoing_summary")
-_HEADER_BYTES, _PAGE_BYTES = 100, 4096
+_JSON_COLUMNS = ("details", "metadata", "state")
+_PAGE_BYTES = 4096
 
 Row = dict[str, Any]
 
@@ -44,6 +51,8 @@ def check(db: Database) -> None:
 
 
 def is_sound(path: Path) -> bool:
+    if is_emptied(path):
+        return False
     try:
         with closing(_read_only(path)) as db:
             check(db)
@@ -59,7 +68,7 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
 
     One that is not whole is a message with damage in its text alone. `empty` is a new database.
     """
-    if (db := _opened_somehow(path, empty)) is None:
+    if is_emptied(path) or (db := _opened_somehow(path, empty)) is None:
         return
     with closing(db):
         db.text_factory = lambda raw: raw.decode(errors="surrogateescape")
@@ -99,7 +108,7 @@ def _read_only(path: Path) -> Database:
 
 def _opened_somehow(path: Path, empty: bytes) -> Database | None:
     """The file as it is; else a copy in memory with a new header, or with a new first page."""
-    for patch in (0, _HEADER_BYTES, _PAGE_BYTES):
+    for patch in (0, HEADER_BYTES, _PAGE_BYTES):
         db = sqlite3.connect(":memory:") if patch else _read_only(path)
         db.row_factory = sqlite3.Row
         with suppress(sqlite3.Error, ValueError):

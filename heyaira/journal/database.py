@@ -5,10 +5,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.home import sync_folder
 from heyaira.journal.place import Journal
 
 Database = sqlite3.Connection
@@ -16,6 +17,7 @@ Database = sqlite3.Connection
 SCHEMA_VERSION = 1
 PATIENCE_SECONDS = 10.0
 WAITING, SENT, REFUSED = 0, 1, 2
+HEADER_BYTES = 100
 
 
 @contextmanager
@@ -23,11 +25,19 @@ def opened(
     journal: Journal, patience: float = PATIENCE_SECONDS, *, alone: bool = False
 ) -> Iterator[Database]:
     """Every user shares a lock on the folder, so one who holds it `alone` may replace files."""
-    with (
-        locked(journal.make_folder(), patience, shared=not alone),
-        closing(connect(journal.database, patience)) as db,
-    ):
-        yield db
+    with locked(journal.make_folder(), patience, shared=not alone):
+        if not journal.database.exists():
+            _create(journal, patience)
+        if is_emptied(journal.database):
+            raise corruption("its file has been emptied")
+        _make_logs_writable(journal.database)
+        with closing(connect(journal.database, patience)) as db:
+            yield db
+
+
+def is_emptied(database: Path) -> bool:
+    """SQLite would take such a file for a new database, and delete its WAL."""
+    return database.is_file() and database.stat().st_size < HEADER_BYTES
 
 
 def connect(path: Path, patience: float = PATIENCE_SECONDS) -> Database:
@@ -137,6 +147,29 @@ def schema_version(db: Database) -> int:
     if not 0 <= version < 1000:
         raise corruption("its header is damaged")
     return version
+
+
+def _create(journal: Journal, patience: float) -> None:
+    """A database takes its name only when it is whole, so an empty file is always damage."""
+    draft = journal.folder / "new.db"
+    with locked(journal.folder / "schema.lock", patience):
+        if journal.database.exists():
+            return
+        # What a deleted database left behind would be taken for this one's.
+        for leftover in (draft, journal.database, journal.index):
+            remove_database(leftover)
+        with closing(connect_privately(draft)) as db:
+            _upgrade(db)
+        draft.rename(journal.database)
+        sync_folder(journal.folder)
+
+
+def _make_logs_writable(database: Path) -> None:
+    """Those made while the database was read-only took its mode, and would keep it read-only."""
+    for log in files_of(database)[:-1]:
+        with suppress(OSError):
+            if not log.stat().st_mode & 0o200:
+                log.chmod(0o600)
 
 
 def _upgrade(db: Database) -> None:

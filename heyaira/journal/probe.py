@@ -61,17 +61,22 @@ def probe(
     if git and unsaved and here[:1] == [run["session"]]:
         # It went on after its last checkpoint and no thread followed, so it left what is there now.
         checkpoint["git"], header["git_as_of"] = git, "now"
-    quoted = checkpoint_cards(checkpoint, now, **header)
-    cards += quoted
-    cards += _other_threads(threads, run, now)
-    cards += _latest_events(db, run, now)
-    cards += _latest_messages(db, run, quoted_messages(checkpoint["summary"]), now)
+    beside = _other_threads(threads, run, now) + _latest_events(db, run, now)
+    beside += _latest_messages(db, run, quoted_messages(checkpoint["summary"]), now)
     scope = Scope(db, run, whole_journal=matched != "session")
+    whole, totals = checkpoint_cards(checkpoint, now, **header), checkpoint_totals(checkpoint)
 
     def cursor_after(shown: Sequence[Card]) -> str:
-        return scope.walk_cursor(Position(MESSAGES if set(quoted) <= set(shown) else CHECKPOINT))
+        return scope.walk_cursor(Position(MESSAGES if set(whole) <= set(shown) else CHECKPOINT))
 
-    return fill(frame, cards, checkpoint_totals(checkpoint), budget, cursor_after, _SHARES)
+    result = fill(frame, cards + whole + beside, totals, budget, cursor_after, _SHARES)
+    said = [shown.keys() & checkpoint["summary"].keys() for shown in result["checkpoints"]]
+    if any(said) or "git" not in checkpoint or not any(checkpoint["summary"].values()):
+        return result
+    # The state of Git left no room for a word of the thread, which cannot be learned elsewhere.
+    del checkpoint["git"]
+    brief = checkpoint_cards(checkpoint, now, matched=matched)
+    return fill(frame, cards + brief + beside, totals, budget, cursor_after, _SHARES)
 
 
 def _manifest(db: Database) -> dict[str, int]:

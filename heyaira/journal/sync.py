@@ -1,6 +1,5 @@
 """Sending messages, checkpoints and forgets to the server that their runs belong to."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
@@ -11,7 +10,7 @@ from heyaira.continuity.records import BATCH_RECORDS, BatchReply, Forget, Record
 from heyaira.continuity.text import compact_json
 from heyaira.journal.access import with_database
 from heyaira.journal.batches import send_batch
-from heyaira.journal.checkpoints import as_checkpoint
+from heyaira.journal.checkpoints import outgoing
 from heyaira.journal.connection import destination, destination_of, load_connection
 from heyaira.journal.database import REFUSED, SENT, WAITING, Database, locked, transaction
 from heyaira.journal.history import as_message
@@ -155,9 +154,7 @@ def _waiting(db: Database, journal: Journal, target: str) -> Iterator[Synced]:
                WHERE r.destination = ? AND NOT r.held"""
     connection = load_connection(journal)
     for row in db.execute(query.format("checkpoints"), (target,)):
-        checkpoint = as_checkpoint(row)
-        if row["outgoing_summary"]:
-            checkpoint["summary"] = json.loads(row["outgoing_summary"])
+        checkpoint = outgoing(db, row, target)
         if not (connection and connection["share_checkpoints"]):
             checkpoint.pop("shared", None)
         yield checkpoint

@@ -72,9 +72,7 @@ CREATE TABLE checkpoints (
     history TEXT NOT NULL,  -- changes whenever the messages that it sums up do
     supplied INTEGER NOT NULL,  -- its summary came from outside and cannot be made again
     sent INTEGER NOT NULL DEFAULT 0,
-    record TEXT NOT NULL,
-    -- Sent in place of the record's summary, when that quotes messages which may not go along.
-    outgoing_summary TEXT
+    record TEXT NOT NULL
 );
 CREATE INDEX checkpoints_by_session ON checkpoints (session, seq);
 CREATE INDEX checkpoints_by_run ON checkpoints (run, sent);

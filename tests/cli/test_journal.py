@@ -97,6 +97,7 @@ def test_input_as_people_save_it_is_the_same_text(journal):
         ("artifact add missing --session a", "", "not a file"),
         ("native-state get --session a --provider codex", "", "no native state"),
         ("native-state set --session a --provider codex", "[" * 900 + "]" * 900, "deeply"),
+        ("native-state set --session a --provider codex", "[1e999]", "Infinity"),
         ("branch create copy", "", "--session"),
         ("import missing.jsonl", "", "missing.jsonl"),
         ("sync", "", "not connected"),

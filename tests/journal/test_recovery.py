@@ -186,6 +186,19 @@ def test_the_longest_session_name_fits_the_smallest_budget(journal):
     assert all(fits(page, 300) for page in pages(journal, session, budget=300))
 
 
+def test_many_dirty_paths_leave_room_for_the_next_step_in_the_smallest_budget(journal):
+    new_repository(journal.work_tree)
+    for number in range(12):
+        (journal.work_tree / f"src_module_file_{number}.py").touch()
+    say(journal, "Add the export for invoices.", "0199a213-81c0-7800-8aa1-bbab2a035a53")
+    for budget in range(300, 400, 20):
+        (shown,) = lifecycle.probe(journal, budget=budget)["checkpoints"]
+        assert "next_steps" in shown
+    assert shown["dirty_total"] == 12
+    (shown,) = lifecycle.probe(journal)["checkpoints"]
+    assert (len(shown["dirty_paths"]), shown["work_tree"]) == (10, str(journal.work_tree))
+
+
 def test_coverage_counts_only_what_is_on_the_page(journal):
     say(journal, "Work")
     lifecycle.checkpoint(

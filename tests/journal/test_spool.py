@@ -205,3 +205,37 @@ def test_a_damaged_index_is_only_rebuilt(journal):
     journal.index.write_bytes(b"junk" * 2000)
     assert expand(journal, query="findable")["items"]
     assert not recover(journal)["set_aside"]
+
+
+@pytest.mark.parametrize("content", [b"", b"\n"])
+def test_an_emptied_database_is_not_taken_for_a_new_one(journal, content):
+    say(journal, "backed up")
+    backup(journal)
+    journal.database.write_bytes(content)
+    journal.database.with_name("journal.db-wal").write_bytes(b"its last words")
+    say(journal, "said meanwhile")
+    assert texts(journal) == ["backed up", "said meanwhile"]
+    (log,) = journal.folder.glob("corrupt/*/journal.db-wal")
+    assert log.read_bytes() == b"its last words"
+
+
+def test_a_deleted_databases_index_does_not_answer_for_the_next(journal):
+    say(journal, "okapi")
+    assert expand(journal, query="okapi")["items"]
+    journal.database.unlink()
+    say(journal, "narwhal")
+    assert not expand(journal, query="okapi")["items"]
+    assert expand(journal, query="narwhal")["items"]
+
+
+def test_a_database_that_is_writable_again_is_not_held_back_by_its_logs(journal):
+    say(journal, "one")
+    with closing(sqlite3.connect(journal.database)) as idle:
+        idle.execute("SELECT * FROM runs").fetchall()  # keeps the logs in being
+        say(journal, "two")
+        logs = list(journal.folder.glob("journal.db-*"))
+        for log in logs:
+            log.chmod(0o400)
+        say(journal, "three")
+        assert [log.stat().st_mode & 0o777 for log in logs] == [0o600, 0o600]
+    assert texts(journal) == ["one", "two", "three"]

@@ -9,8 +9,10 @@ from heyaira.harness import lifecycle
 from heyaira.journal import extras
 from heyaira.journal.connection import load_connection, save_connection, saved_client
 from heyaira.journal.forget import forget
+from heyaira.journal.prune import prune
 from heyaira.journal.sync import backlog, sync
-from heyaira.journal.writing import record_tool_use, write
+from heyaira.journal.writing import begin_run, record_tool_use, write
+from smoke.servers import throwaway_server
 from tests.journal.support import LONG_AGO, message, say, sql
 
 
@@ -64,6 +66,52 @@ def test_history_waits_for_a_typed_sync_even_inside_a_checkpoint(journal, projec
     assert sync(journal, client)["not_sent"] == 2
     assert on_server(project, "okapi", "tapir", "narwhal") == ["narwhal"]
     assert counts(sync(journal, client, typed=True)) == (2, 0, 0)
+
+
+def test_a_thread_synced_by_hand_twice_keeps_its_start_in_its_checkpoint(journal, client):
+    for text in ("Build the zoo. Never wake the okapi.", "Now feed the narwhal"):
+        say(journal, text)
+        lifecycle.finish_run(journal, "a")
+        sync(journal, client, typed=True)
+    (shown,) = client.call("context_probe")["checkpoints"]
+    assert "narwhal" in str(shown["next_steps"])
+    assert "Never wake the okapi" in str(shown["constraints"])
+
+
+def test_a_checkpoint_does_not_carry_off_a_pruned_message(journal, new_project):
+    first, second = new_project(), new_project()
+    save_connection(journal, first.client())
+    say(journal, "Never wake the okapi")
+    sync(journal, first.client())
+    save_connection(journal, second.client())
+    begin_run(journal, "b", branch="a")
+    say(journal, "Now the narwhal", "b")
+    lifecycle.finish_run(journal, "b")
+    assert [one["session"] for one in prune(journal, 0, apply=True)["sessions"]] == ["a"]
+    assert counts(sync(journal, second.client())) == (2, 0, 0)
+    assert on_server(second, "okapi", "narwhal") == ["narwhal"]
+
+
+def test_a_server_restored_from_its_backup_gets_records_and_forgets_again(journal, tmp_path):
+    def found():
+        page = client.call("context_expand", query="okapi narwhal")
+        return [item["text"] for item in page["items"]]
+
+    with throwaway_server() as server:
+        client = Client(server.url, server.first_token)
+        save_connection(journal, client)
+        private = say(journal, "okapi")
+        sync(journal, client)
+        server.command("db", "backup", str(tmp_path / "backup"))
+        say(journal, "narwhal")
+        forget(journal, private)
+        sync(journal, client)
+        server.stop()
+        server.command("db", "restore", "--replace", str(tmp_path / "backup"))
+        server.start()
+        assert found() == ["okapi"]
+        assert sync(journal, client)["server_restored"]
+        assert found() == ["narwhal"]
 
 
 def test_no_earlier_record_goes_to_another_project_or_subject(journal, new_project):

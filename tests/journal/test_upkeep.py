@@ -7,9 +7,11 @@ import pytest
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness import lifecycle
-from heyaira.journal import extras, spool
+from heyaira.journal import checkpoints, extras, spool
+from heyaira.journal.access import use
 from heyaira.journal.backups import backup, backup_files
-from heyaira.journal.checkpoints import write_checkpoint
+from heyaira.journal.checkpoints import latest, write_checkpoint
+from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.expand import expand
 from heyaira.journal.forget import forget
 from heyaira.journal.history import create_branch, list_sessions
@@ -191,6 +193,7 @@ def test_a_message_belongs_to_the_connection_that_it_was_said_under(journal):
     }
     assert backlog(journal)._asdict() == {"waiting": 2, "held": 2, "refused": 0, "elsewhere": 3}
     assert "unconnected" in str(write_checkpoint(journal, "a")["summary"])
-    ((outgoing,),) = sql(journal, "SELECT outgoing_summary FROM checkpoints")
+    beta = destination_of(load_connection(journal))
+    outgoing = str(use(journal, lambda db: checkpoints.outgoing(db, latest(db, "a"), beta)))
     assert "test the beta" in outgoing
     assert not [word for word in ("alpha", "unconnected", "imported") if word in outgoing]
