@@ -2,7 +2,7 @@
 
 import json
 import os
-import sys
+from contextlib import suppress
 
 import click
 
@@ -17,7 +17,11 @@ def hook(harness: str) -> None:
     if harness not in EVENTS:
         # Not a usage error: to a harness, status 2 means "block the prompt".
         raise click.ClickException(f"The harness must be {' or '.join(EVENTS)}.")
-    if output := handle(harness, sys.stdin.buffer.read()):
-        click.echo(json.dumps({"hookSpecificOutput": output}))
+    with (
+        suppress(OSError),
+        open(0, "rb", closefd=False) as sent,
+    ):  # either pipe may have been closed
+        if output := handle(harness, sent.read()):
+            click.echo(json.dumps({"hookSpecificOutput": output}))
     # All is written and flushed. The harness need not wait while Python tidies up.
     os._exit(0)

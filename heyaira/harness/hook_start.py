@@ -14,7 +14,7 @@ from heyaira.harness import briefing
 from heyaira.harness.git import git_state
 from heyaira.harness.hook_events import EVENTS, note_outcome
 from heyaira.harness.hook_threads import State, Thread
-from heyaira.journal.connection import Connection, destination_of, saved_client
+from heyaira.journal.connection import Connection, saved_client
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run
 
@@ -59,8 +59,10 @@ def begin_thread(
     server = _Errand(lambda: _ask_server(journal, session, git.result(_GIT_BY)))
 
     def ask_journal() -> briefing.Record | None:
+        from heyaira.harness.local_thread import local_thread  # while the server is being asked
+
         caught_up.result(_CAUGHT_UP_BY)
-        return _local_thread(journal, connection, session, git.result(_GIT_BY))
+        return local_thread(journal, connection, session, git.result(_GIT_BY))
 
     local = _Errand(ask_journal)
     probe, thread = server.result(_SERVER_BY), local.result(_JOURNAL_BY)
@@ -102,27 +104,6 @@ def _ask_server(journal: Journal, session: str, git: GitState | None) -> briefin
         {"repository": git["repository"], "branch": git["branch"]} if git else {}
     )
     return client.call("context_probe", session_ref=session, **place) if client else None
-
-
-def _local_thread(
-    journal: Journal, connection: Connection | None, session: str, git: GitState | None
-) -> briefing.Record | None:
-    """The journal's best match, in the shape of a probe's checkpoint."""
-    from heyaira.journal.history import last_run
-    from heyaira.journal.probe import probe
-    from heyaira.journal.spool import waiting_files
-
-    if not journal.database.exists() and not waiting_files(journal):
-        return None
-    for checkpoint in probe(journal, session, git=git)["checkpoints"]:
-        run = last_run(journal, checkpoint["session"])
-        # An agent that is told of another project's work could carry it into this one.
-        if run and (not connection or run["destination"] in ("", destination_of(connection))):
-            rule = checkpoint["matched"]
-            match = "candidate" if rule == "latest" else rule
-            here = run["work_tree"] == str(journal.work_tree)
-            return {**checkpoint, "match": match, "work_tree": run["work_tree"], "here": here}
-    return None
 
 
 def _register(journal: Journal, state: State, goes_on: bool) -> None:

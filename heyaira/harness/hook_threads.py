@@ -79,8 +79,8 @@ class Thread:
     def progress(self) -> tuple[int, int]:
         """How many requests were made, and how long the transcript is. Each only grows."""
         state = self.state()
-        transcript = _size(Path(state["transcript"])) if state and state["transcript"] else 0
-        return _size(self.folder / "requests"), transcript
+        transcript = file_size(state["transcript"]) if state else 0
+        return file_size(self.folder / "requests"), transcript
 
     def mark_done(self, progress: tuple[int, int]) -> None:
         self._write("done", progress)
@@ -131,8 +131,8 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
-def _size(path: Path) -> int:
+def file_size(path: Path | str) -> int:
     try:
-        return path.stat().st_size
+        return Path(path).stat().st_size if path else 0
     except (OSError, ValueError):
         return 0

@@ -24,6 +24,7 @@ from heyaira.harness.hook_events import EVENTS, capture_was_off, note_outcome
 from heyaira.harness.hook_threads import LOCK, State, Thread, try_lock
 from heyaira.harness.lifecycle import store_messages
 from heyaira.harness.transcripts import Follower
+from heyaira.harness.unnamed_turns import stored_unnamed
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.connection import Connection, destination_of, load_connection, saved_client
 from heyaira.journal.history import last_run
@@ -38,6 +39,7 @@ _REST_FACTOR = 10  # where saving is slow, pauses are this many times as long as
 _LONGEST_PAUSE = 30
 _SETTLING = 0.5  # a harness writes the last of its transcript after its last hook
 _QUIET = 600  # an open turn that shows no life for this long is left to its next hook
+_BLIND = 5  # the same, if there is neither a process to watch nor a transcript to follow
 _FRESH = 60  # later than this after its last work, the work tree says nothing about a thread
 _REQUEST, _WHOLE_SYNC, _SYNC_RETRY = 5, 20, 5
 _KEPT = 30 * 86400
@@ -52,13 +54,24 @@ def fill_in(journal: Journal, connection: Connection | None, follower: Follower)
 
     since = connection["since"] if connection and capture_was_off(journal) else ""
     news, folders = follower.news(), follower.transcript.folders
-    store_messages(journal, [m for m in news if m["at"] >= since and is_here(folders.get(m["id"]))])
+    news = [m for m in news if m["at"] >= since and is_here(folders.get(m["id"]))]
+    if news:
+        known = stored_unnamed(journal, news[0]["session"], follower.transcript.messages)
+        store_messages(journal, [message for message in news if message["id"] not in known])
+
+
+class _Existing(Journal):
+    """A worker outlives its hook, and must not bring back a journal that was deleted meanwhile."""
+
+    def make_folder(self, *names: str) -> Path:
+        self.folder.stat()
+        return super().make_folder(*names)
 
 
 class Worker:
     def __init__(self, thread: Thread, state: State) -> None:
         self.thread, self.state = thread, state
-        self.journal = Journal(state["work_tree"])
+        self.journal = _Existing(state["work_tree"])
         self.follower: Follower | None = None
         self.saved = (-1, -1)  # the thread's progress at the last save
         self.saved_at = self.changed_at = self.pause = 0.0
@@ -75,17 +88,18 @@ class Worker:
                 self.saved = progress
                 return
             turned = any(state.get(key) != self.state.get(key) for key in ("turn", "working"))
-            self.state, self.journal = state, Journal(state["work_tree"])
+            self.state, self.journal = state, _Existing(state["work_tree"])
             alive = _is_alive(self.thread.owner())
             self.seen_alive |= bool(alive)
             ending = self._ending(alive)
             is_open = state["working"] and not ending
+            patience = _QUIET if alive or progress[1] else _BLIND
             waited = time.monotonic() - self.saved_at
             if progress != self.saved:
                 self.changed_at = time.monotonic()
                 if turned or not is_open or waited >= max(_PAUSE, self.pause):
                     self._save(progress, connection)
-            elif time.monotonic() - self.changed_at >= (_QUIET if is_open else _SETTLING):
+            elif time.monotonic() - self.changed_at >= (patience if is_open else _SETTLING):
                 self._finish(ending, connection)
                 return
             elif is_open and alive and waited >= max(_GIT_PAUSE, self.pause):
@@ -108,7 +122,8 @@ class Worker:
             self._save(self.saved, connection)
             if self.unsynced:
                 self._sync()
-        self.thread.mark_done(self.saved)
+        with suppress(FileNotFoundError):
+            self.thread.mark_done(self.saved)
 
     def _save(self, progress: tuple[int, int], connection: Connection | None) -> None:
         began, state = time.monotonic(), self.state
@@ -159,8 +174,7 @@ class Worker:
         except Exception as failure:
             error = str(failure) or type(failure).__name__
         with suppress(OSError):
-            if self.thread.folder.exists():
-                note_outcome(self.journal, self.state["harness"], work, error)
+            note_outcome(self.journal, self.state["harness"], work, error)
 
 
 def _is_wrapped(state: State) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Role, Status
 from heyaira.harness.hook_events import TOOL_PREFIX, note_capture_is_off, note_outcome, note_run
-from heyaira.harness.hook_threads import State, Thread
+from heyaira.harness.hook_threads import State, Thread, file_size
 from heyaira.journal.connection import Connection, destination_of, load_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run, record_tool_use, write
@@ -185,9 +185,14 @@ def _report(call: Call, *, working: bool) -> None:
 def _store(call: Call, role: Role, text: str) -> None:
     from heyaira.harness.turns import hook_message
 
-    # Without its turn's id a message could not merge with the transcript's copy, which will do.
-    if text.strip() and call.turn and not call.text("agent_id"):
+    if not text.strip() or call.text("agent_id"):
+        return
+    if call.turn:
         write(call.journal, [hook_message(call.harness, call.session, call.turn, role, text)])
+    elif not file_size(call.text("transcript_path")):
+        from heyaira.harness.unnamed_turns import store_unnamed
+
+        store_unnamed(call.journal, call.harness, call.session, role, text)
 
 
 _ANSWERS: dict[str, Callable[[Call], Payload | None]] = {

@@ -1,5 +1,6 @@
 """Running a command so that its input, output, signals and status pass through unchanged."""
 
+import errno
 import os
 import select
 import signal
@@ -23,6 +24,7 @@ _LAST_CHUNKS = 32
 class Ending(NamedTuple):
     status: int  # as a shell gives it: 128 plus the number of a fatal signal
     interrupted: bool
+    lost_output: str = ""  # why it could not be passed on, as to a full disk
 
 
 def relay(
@@ -36,10 +38,12 @@ def relay(
         else:
             child, output = stack.enter_context(_on_pipes(command, environment, on_input))
         stops = stack.enter_context(_passing_signals(child, shares_terminal=not interactive))
-        _copy_output(child, output, on_output)
+        lost_output = _copy_output(child, output, on_output)
         if child.stdout:
             child.stdout.close()  # if our reader has gone, the command must find that out
         status = child.wait()
+    if lost_output:
+        return Ending(1, interrupted=False, lost_output=lost_output)
     status = 128 - status if status < 0 else status
     return Ending(status, bool(stops) or status - 128 in (*_STOPS, signal.SIGKILL, signal.SIGPIPE))
 
@@ -125,20 +129,28 @@ def _copy_input(sink: int, listener: Listener) -> None:
     os.close(sink)
 
 
-def _copy_output(child: subprocess.Popen[bytes], source: int, listener: Listener) -> None:
-    """Until the command ends, even if something that it started holds its output open."""
+def _copy_output(child: subprocess.Popen[bytes], source: int, listener: Listener) -> str:
+    """Until the command ends, even if something that it started holds its output open.
+
+    Gives the reason if output was lost.
+    """
     chunks_left = _LAST_CHUNKS
-    with suppress(OSError):  # a terminal ends with an error, and so does a reader that has gone
+    try:
         while chunks_left:
             ended = child.poll() is not None
             if select.select([source], [], [], 0 if ended else 0.2)[0]:
                 if not (chunk := os.read(source, _CHUNK)):
-                    return
+                    break
                 listener(chunk)
                 _write_all(1, chunk)
                 chunks_left -= ended
             elif ended:
-                return
+                break
+    except OSError as error:
+        # A terminal ends with the first, and a reader that has gone gives the second.
+        if error.errno not in (errno.EIO, errno.EPIPE):
+            return str(error.strerror)
+    return ""
 
 
 def _write_all(descriptor: int, chunk: bytes) -> None:

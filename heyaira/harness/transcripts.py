@@ -10,9 +10,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message
 from heyaira.continuity.text import storable
 from heyaira.harness import claude_transcript, codex_rollout
-from heyaira.harness.turns import SETTLED, Row, Transcript, Turns, answer_id, prompt_id
-
-__all__ = ["SETTLED", "Follower", "Transcript", "answer_id", "prompt_id", "read_transcript"]
+from heyaira.harness.turns import Row, Transcript, Turns
 
 _READERS = {"codex": codex_rollout, "claude": claude_transcript}
 # A transcript shows whose it is at once, so a large file of another kind is refused quickly.

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from heyaira.continuity.limits import MESSAGE_BYTES
 from heyaira.continuity.records import Message, Role, Status, message_id
 from heyaira.continuity.text import storable, timestamp
 
@@ -21,21 +22,11 @@ SETTLED = 3  # nothing later changes it; a hook stores its prompt and answer at 
 Row = dict[str, Any]
 
 
-def prompt_id(harness: str, turn: str, prompt: str) -> str:
-    """`turn` is the hook payload's `turn_id` or `prompt_id`; the text is not yet redacted."""
-    return _id(harness, turn, "user", prompt)
-
-
-def answer_id(harness: str, turn: str, answer: str) -> str:
-    """The id of a Stop payload's `last_assistant_message`."""
-    return _id(harness, turn, "assistant", answer)
-
-
 def hook_message(harness: str, session: str, turn: str, role: Role, text: str) -> Message:
-    """A prompt or an answer, as it is said."""
+    """A prompt or an answer, not yet redacted. `turn` is the hook's `turn_id` or `prompt_id`."""
     return Message(
         kind="message",
-        id=(prompt_id if role == "user" else answer_id)(harness, turn, text),
+        id=_id(harness, turn, role, text),
         session=session,
         agent=harness,
         role=role,
@@ -48,7 +39,8 @@ def hook_message(harness: str, session: str, turn: str, role: Role, text: str) -
 
 def _id(harness: str, turn: str, role: Role, text: str, repeat: int = 0) -> str:
     # Harnesses trim a text and join its parts in one way for hooks and another for transcripts.
-    return message_id(harness, f"{turn}\n{''.join(storable(text).split())}", role, repeat)
+    words = "".join(storable(text[:MESSAGE_BYTES]).split())  # a longer text is refused anyway
+    return message_id(harness, f"{turn}\n{words}", role, repeat)
 
 
 @dataclass

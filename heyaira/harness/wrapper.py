@@ -157,6 +157,8 @@ def run_wrapped(
     except OSError as error:
         journal.notes.append(f"Cannot run {command[0]}: {error.strerror}.")
         ending = Ending(127 if isinstance(error, FileNotFoundError) else 126, interrupted=False)
+    if ending.lost_output:
+        journal.notes.append(f"Cannot write the command's output: {ending.lost_output}.")
     if capture:
         recording.finish(ending)
     return ending.status

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import termios
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,15 @@ def test_a_failure_keeps_its_status(place, command, status, errors):
     done = run(place, *command)
     assert done.returncode == status and errors in done.stderr
     assert ending(place) == ("failed", f"[The command failed with status {status}.]")
+
+
+def test_output_that_cannot_be_written_is_a_failure(place):
+    with Path(os.devnull).open("rb") as unwritable:
+        done = subprocess.run(
+            [*RUN, "echo", "Done."], cwd=place.folder, stdout=unwritable, stderr=subprocess.PIPE
+        )
+    assert done.returncode == 1 and b"Cannot write the command's output" in done.stderr
+    assert ending(place)[0] == "failed"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

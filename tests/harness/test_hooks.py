@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -10,9 +11,12 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from heyaira.harness.hook_events import hook_health
+from heyaira.harness.hook_threads import Thread
+from heyaira.harness.hook_worker import Worker
 from heyaira.journal.connection import load_connection, save_connection, write_connection
 from heyaira.journal.history import read_messages
 from smoke.real_clients.desk import everything
+from smoke.servers import HEYAIRA
 from smoke.workers import eventually, workers
 from tests.harness.hooked import repository
 from tests.journal.support import files_holding, git, new_repository, sql, texts
@@ -240,6 +244,8 @@ def test_nothing_goes_to_the_environments_project_or_follows_a_reconnection(
     place.settle()
     assert "later request" in everything(other) and "later" not in everything(client)
     assert "The earlier" not in everything(other) + str(checkpoints(other))
+    for briefing in (place.thread().start(), thread.start("compact")):
+        assert "later request" in briefing and "The earlier" not in briefing
 
 
 def test_with_capture_off_there_is_a_briefing_and_no_record_even_afterwards(place, client):
@@ -309,6 +315,45 @@ def test_what_the_user_did_not_say_is_no_prompt(place):
 def test_bad_input_is_reported_to_doctor_and_never_to_the_harness(place, line, cause):
     assert place.thread().send(line) is None
     assert cause in hook_health(place.journal, "codex").error
+
+
+@both
+def test_a_hook_without_a_turn_id_loses_and_doubles_nothing(place, client, harness):
+    thread = place.thread(harness)
+    nameless = {"turn_id": None, "prompt_id": None}
+    for _ in range(2):
+        thread.fire("UserPromptSubmit", prompt="Go on.", **nameless)
+        thread.fire("Stop", last_assistant_message="Done.", **nameless)
+    place.settle()
+    assert texts(place.journal, thread.session) == ["Go on.", "Done."] * 2
+    assert "Go on." in everything(client)
+    for number in range(3):  # the transcript appears, and has one more turn
+        if number == 2:
+            thread.fire("UserPromptSubmit", prompt="Go on.", **nameless)
+        thread.prompt("Go on.", hook=False)
+        thread.say("Done.", final=True)
+    thread.fire("Stop", last_assistant_message="Done.", **nameless)
+    place.settle()
+    assert texts(place.journal, thread.session) == ["Go on.", "Done."] * 3
+
+
+def test_a_worker_with_nothing_to_follow_does_not_linger(place, client):
+    place.thread().fire("UserPromptSubmit", turn_id="1", prompt="An open request.")
+    place.settle()
+    assert "An open request." in everything(client)
+
+
+def test_a_worker_does_not_bring_back_a_deleted_data_folder(place):
+    worker = Worker(Thread.of(place.journal, "a"), {"work_tree": str(place.folder)})
+    shutil.rmtree(place.home)
+    with pytest.raises(FileNotFoundError):
+        read_messages(worker.journal, "a")
+    assert not place.home.exists()
+
+
+def test_a_closed_input_is_no_error():
+    done = subprocess.run(["sh", "-c", '"$@" hook codex <&-', "sh", *HEYAIRA], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_package_in_the_repository_is_not_run_by_the_worker(place, client):

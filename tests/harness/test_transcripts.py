@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.transcripts import SETTLED, Follower, answer_id, prompt_id, read_transcript
+from heyaira.harness.transcripts import Follower, read_transcript
+from heyaira.harness.turns import SETTLED, hook_message
 
 AT = "2027-01-02T10:00:00.000Z"
 TOOL_USE = {"type": "tool_use", "name": "Bash"}
@@ -166,9 +167,9 @@ def test_as_a_file_grows_ids_stay_and_every_change_raises_the_revision(read, nam
 @pytest.mark.parametrize("name", ["codex", "codex old", "claude"])
 def test_a_hook_computes_the_same_ids(read, name):
     transcript = read(SAMPLES[name])
-    prompt, _, answer = transcript.messages[:3]
-    assert prompt["id"] == prompt_id(transcript.harness, "t1", "Add a café menu.")
-    assert answer["id"] == answer_id(transcript.harness, "t1", "Added.")
+    harness, (prompt, _, answer) = transcript.harness, transcript.messages[:3]
+    assert prompt["id"] == hook_message(harness, "", "t1", "user", "Add a café menu.")["id"]
+    assert answer["id"] == hook_message(harness, "", "t1", "assistant", "Added.")["id"]
 
 
 def ids(transcript):
@@ -208,7 +209,7 @@ def test_the_words_of_a_slash_command_are_the_prompt_that_a_hook_sees(read):
         "<command-args>the menu</command-args>"
     )
     assert ids(read([claude("user", wrapped, promptId="t1")])) == [
-        prompt_id("claude", "t1", "/fix the menu")
+        hook_message("claude", "", "t1", "user", "/fix the menu")["id"]
     ]
 
 
