@@ -2,24 +2,21 @@
 
 import json
 import os
-import socket
 import sys
-import threading
-import webbrowser
 from pathlib import Path
 
 import click
 
 from heyaira.cli.output import print_note, print_text
 from heyaira.cli.session import binding_advice, repository_standing
-from heyaira.client import Client, TokenRefused, client_from_environment, origin_of
+from heyaira.cli.signing_in import credential, sign_out
+from heyaira.client import Client, origin_of
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness import obstacles, places, registration
 from heyaira.harness.entries import HEADERS_OPTION
 from heyaira.harness.git import could_be_committed, git, hosted_remote
 from heyaira.harness.past_threads import past_transcripts
 from heyaira.journal import connection as saved
-from heyaira.journal import oauth
 from heyaira.journal.batches import send_batch
 from heyaira.journal.connection import Connection
 from heyaira.journal.place import Journal
@@ -28,7 +25,6 @@ from heyaira.local_server import local_client
 # A harness keeps the header for as long as it works, and gives its helper ten seconds.
 _HEADER_SPARE_SECONDS = 3000
 _HEADER_TIMEOUT_SECONDS = 8
-_LONGEST_TOKEN = 8192
 
 
 @click.command()
@@ -85,7 +81,7 @@ def connect(
     journal = Journal()
     harnesses = _harnesses(journal, chosen)
     before = saved.load_connection(journal)
-    client, grant = _credential(journal, url, token_stdin)
+    client, grant = credential(journal, url, token_stdin)
     identity = send_batch(client, [])
     plan = places.plan(journal, harnesses, client.url, None if grant else client.token)
     registration.check(plan.entries)
@@ -108,7 +104,7 @@ def connect(
     if before and not is_same:
         print_text(f"What was recorded for project {before['project']} is not sent to this one.")
     if before and not (grant and saved.has_grant(before, grant)):
-        _sign_out(before)
+        sign_out(before)
     try:
         _check_remote(journal, client, connection["project"])
     except HeyAiraError as error:
@@ -131,7 +127,7 @@ def disconnect() -> None:
     if not connection:
         print_text("This repository is not connected.")
         return
-    _sign_out(connection)
+    sign_out(connection)
     print_text(
         f"Disconnected from project {connection['project']}. Nothing more is captured or sent.\n"
         f"The journal stays in {journal.folder}."
@@ -167,70 +163,6 @@ def _harnesses(journal: Journal, chosen: tuple[str, ...]) -> list[str]:
     for entry in places.plan(journal, harnesses, "").entries:
         registration.is_registered(entry)  # raises if its file cannot be read
     return harnesses
-
-
-def _credential(
-    journal: Journal, url: str | None, token_stdin: bool
-) -> tuple[Client, oauth.Grant | None]:
-    given, before = client_from_environment(), saved.load_connection(journal)
-    local = local_client()
-    if before and local and before["token"] == local.token:
-        before = None  # the server on this machine may now have another port
-    known = [given and given.url, before and before["url"], local and local.url]
-    address = url or next(filter(None, known), None)
-    if not address:
-        raise HeyAiraError(
-            "invalid_input",
-            "No server has run on this machine. Start one with `make run` or `heyaira serve`, "
-            "or name one: heyaira connect https://mcp.example.org",
-        )
-    saved.require_encryption(address)
-    if token_stdin:
-        return Client(address, _read_token()), None
-    if given and given.url == address:
-        return given, None
-    if before and not url:
-        try:
-            before = saved.fresh_connection(journal) or before
-            client = Client(address, before["token"])
-            send_batch(client, [])
-            return client, before.get("grant")
-        except TokenRefused as refusal:
-            if "grant" not in before:
-                advice = "Run `heyaira disconnect`, then connect anew."
-                raise TokenRefused("forbidden", f"{refusal} {advice}") from None
-    elif local and not url:
-        return local, None
-    from heyaira.harness.sign_in import sign_in
-
-    name = f"heyaira connect: {journal.repository.name} on {socket.gethostname()}"
-    return sign_in(address, name, _open_in_browser)
-
-
-def _read_token() -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt("Project token", hide_input=True, err=True))
-    token = sys.stdin.buffer.read(_LONGEST_TOKEN).decode("utf-8-sig", errors="replace").strip()
-    if not token:
-        raise HeyAiraError("invalid_input", "--token-stdin found no token on standard input.")
-    return token
-
-
-def _open_in_browser(address: str) -> None:
-    print_note(f"Sign in with your personal key at:\n\n  {address}\n")
-    # Some browsers return only when they are closed.
-    threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-
-
-def _sign_out(connection: Connection) -> None:
-    if "grant" in connection:
-        try:
-            oauth.revoke(connection["url"], connection["grant"])
-        except HeyAiraError as error:
-            print_note(
-                f"The sign-in was deleted here, but could not be revoked. {error} "
-                "The server's operator can end it with `heyaira grant revoke`."
-            )
 
 
 def _check_remote(journal: Journal, client: Client, project: str) -> None:

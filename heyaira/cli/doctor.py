@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -12,7 +11,7 @@ from heyaira.cli.output import json_option, print_json
 from heyaira.cli.session import binding_advice, repository_standing
 from heyaira.client import Client, TokenRefused, client_from_environment, fetch, origin_of
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import age, printable
+from heyaira.continuity.text import ago, printable
 from heyaira.harness import obstacles, places, registration
 from heyaira.harness.git import hosted_remote
 from heyaira.harness.hook_events import hook_health
@@ -148,7 +147,7 @@ def _harness(journal: Journal, connection: Connection, name: str, registered: bo
         yield Finding("ok", "The server and the hooks are registered.")
     health = hook_health(journal, name)
     if health.last_run:
-        yield Finding("ok", f"A hook last ran {_ago(health.last_run)}.")
+        yield Finding("ok", f"A hook last ran {ago(health.last_run)}.")
     elif blocked:
         yield Finding("note", "No hook has ever run, for the reasons above.")
     else:
@@ -156,7 +155,7 @@ def _harness(journal: Journal, connection: Connection, name: str, registered: bo
         yield Finding("note", "No hook has ever run: no thread has started since connecting.", fix)
     if health.error and health.error_at:
         fix = "Mend that. This clears when the same step next succeeds."
-        yield Finding("problem", f"A hook failed {_ago(health.error_at)}. {health.error}", fix)
+        yield Finding("problem", f"A hook failed {ago(health.error_at)}. {health.error}", fix)
 
 
 def _journal(journal: Journal, connection: Connection | None) -> Findings:
@@ -187,7 +186,3 @@ def _journal(journal: Journal, connection: Connection | None) -> Findings:
     else:
         yield Finding("ok", "The spool is empty.")
     yield from (Finding("note", note) for note in dict.fromkeys(journal.notes))
-
-
-def _ago(at: str) -> str:
-    return f"{age(datetime.fromisoformat(at), datetime.now(UTC))} ago"

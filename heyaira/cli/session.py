@@ -6,7 +6,7 @@ from typing import Literal
 from heyaira.client import Client, client_from_environment
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import MAX_BUDGET
-from heyaira.continuity.remotes import Remote
+from heyaira.continuity.remotes import FOREIGN_REPOSITORY, Remote
 from heyaira.journal.connection import load_connection, typed_client
 from heyaira.journal.place import Journal
 from heyaira.local_server import local_client
@@ -28,7 +28,7 @@ def server_client() -> Client:
 def repository_standing(client: Client, remote: Remote) -> Literal["bound", "foreign", "unbound"]:
     """`unbound`: the project names no repository, and so takes any."""
     probe = client.call("context_probe", repository=remote.url, budget=MAX_BUDGET)
-    if any("not one of project" in warning for warning in probe["warnings"]):
+    if any(warning.startswith(FOREIGN_REPOSITORY) for warning in probe["warnings"]):
         return "foreign"
     return "bound" if probe["repositories"] else "unbound"
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ from heyaira.cli.output import json_option, print_json, print_note
 from heyaira.cli.session import server_client
 from heyaira.client import Client
 from heyaira.continuity.limits import MAX_PAGE_ITEMS
-from heyaira.continuity.text import age, printable
+from heyaira.continuity.text import ago, printable
 
 Record = dict[str, Any]
 
@@ -45,18 +45,18 @@ def status(as_json: bool) -> None:
     _heading(f"Project {page['project']}")
     _heading(f"\nOpen tasks ({page['total']})")
     for task in page["tasks"]:
-        _line(task["id"], task["title"], task["status"], _ago(task["updated_at"]))
+        _line(task["id"], task["title"], task["status"], ago(task["updated_at"]))
         _fields(task, "next_step", "blockers")
     if page["more_available"]:
         click.echo(f"and {page['total'] - len(page['tasks'])} older ones")
     _heading("\nLatest receipts" if receipts else "\nNo receipts yet")
     for receipt in receipts:
         who = f"{receipt['task_id']} by {receipt['author']} in {receipt['harness']}"
-        _line(receipt["id"], who, receipt["state"], _ago(_last_active(receipt)))
+        _line(receipt["id"], who, receipt["state"], ago(_last_active(receipt)))
         _fields(receipt, "completed_work", "result_commit")
     _heading("\nLatest decisions" if decisions else "\nNo decisions yet")
     for entry in decisions:
-        _line(entry["id"], entry["title"], _ago(entry["created_at"]))
+        _line(entry["id"], entry["title"], ago(entry["created_at"]))
 
 
 @click.command()
@@ -131,13 +131,13 @@ def _print_timeline(record: Record) -> None:
 
 def _print_entry(record: Record) -> None:
     entry = record["entry"]
-    _line(entry["id"], entry["title"], entry["type"], _ago(entry["created_at"]), *_successor(entry))
+    _line(entry["id"], entry["title"], entry["type"], ago(entry["created_at"]), *_successor(entry))
     _fields(entry, "body", "rationale", "source", "author", "task_id", "repository", "supersedes")
 
 
 def _print_item(record: Record) -> None:
     title, _, rest = record["text"].partition("\n")
-    _line(record["id"], title, record["kind"], _ago(record["at"]), *_successor(record))
+    _line(record["id"], title, record["kind"], ago(record["at"]), *_successor(record))
     _indented(rest)
 
 
@@ -170,7 +170,3 @@ def _successor(record: Record) -> list[str]:
 
 def _last_active(receipt: Record) -> str:
     return str(receipt.get("finished_at") or receipt["started_at"])
-
-
-def _ago(at: str) -> str:
-    return f"{age(datetime.fromisoformat(at), datetime.now(UTC))} ago"

@@ -18,6 +18,9 @@ _SAME_HOST = {
     "ssh.dev.azure.com": "dev.azure.com",
 }
 
+# How a probe's warning starts when the repository is none of the project's. Commands look for it.
+FOREIGN_REPOSITORY = "This repository is not one of project"
+
 
 class Remote(NamedTuple):
     host: str

@@ -33,6 +33,10 @@ def timestamp(moment: datetime | None = None) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def ago(at: str) -> str:
+    return f"{age(datetime.fromisoformat(at), datetime.now(UTC))} ago"
+
+
 def age(moment: datetime, now: datetime) -> str:
     """How long ago, in one unit: `40s`, `5m`, `3h`, `12d`, `1y`."""
     seconds = max(0, int((now - moment).total_seconds()))

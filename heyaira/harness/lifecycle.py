@@ -84,9 +84,12 @@ def import_transcript(journal: Journal, path: Path) -> Imported:
     They get a checkpoint, dated by the last of them, and wait for a typed sync.
     """
     from heyaira.harness.transcripts import read_transcript
+    from heyaira.harness.unnamed_turns import stored_unnamed
 
     transcript = read_transcript(path)
-    results = store_messages(journal, transcript.messages, imported=True)
+    known = stored_unnamed(journal, transcript.session, transcript.messages)
+    others = [message for message in transcript.messages if message["id"] not in known]
+    results = store_messages(journal, others, imported=True)
     if {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
         write_checkpoint(journal, transcript.session)
     return Imported(
@@ -94,7 +97,7 @@ def import_transcript(journal: Journal, path: Path) -> Imported:
         harness=transcript.harness,
         messages=len(transcript.messages),
         stored=results.count("stored") + results.count("spooled"),
-        skipped=len(transcript.messages) - len(results),
+        skipped=len(others) - len(results),
         broken=transcript.broken,
         unknown=transcript.unknown,
     )

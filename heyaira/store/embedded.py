@@ -76,11 +76,9 @@ class EmbeddedDatabase:
             if self._process():
                 return
             database_user(self._folder, PROGRAMS)  # a chmod of a folder above may have shut it out
-            if (self._data / "postmaster.pid").exists():
-                self._clear_remains()
+            self._clear_remains()
+            buffers = min(1024, psutil.virtual_memory().total // 16 >> 20)  # used as data fills it
             # pg_ctl pastes these into a shell command, so the folder's name goes by a variable.
-            # Taken only as far as the data fills it.
-            buffers = min(1024, psutil.virtual_memory().total // 16 >> 20)
             options = f'-D "$PGDATA" -p 5432 -k {self._sockets()} -B {buffers}MB'
             log = "$PGDATA/server.log"
             self._run("pg_ctl", "start", "-t", str(_RECOVERY_SECONDS), "-l", log, "-o", options)
@@ -139,13 +137,13 @@ class EmbeddedDatabase:
     def _clear_remains(self) -> None:
         """Clear what a killed server left, which PostgreSQL would take for a running one."""
         pid_file = self._data / "postmaster.pid"
-        lines = pid_file.read_text().splitlines()
+        lines = pid_file.read_text().splitlines() if pid_file.exists() else []
         # The process id may be another program's by now. The rest of the file stays, so that
         # PostgreSQL still refuses to start while a process of the old server is at work.
         if len(lines) > 1:
             pid_file.write_text("\n".join([str(_NO_PROCESS), *lines[1:], ""]))
         else:
-            pid_file.unlink()
+            pid_file.unlink(missing_ok=True)
         (self._sockets() / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
 
     def _sockets(self) -> Path:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from heyaira.continuity import ids
 from heyaira.continuity.budget import Card, fill
 from heyaira.continuity.checkpoint_cards import checkpoint_totals
+from heyaira.continuity.remotes import FOREIGN_REPOSITORY
 from heyaira.store import briefing, checkpoints, expand, receipts, relevance, repositories, shelves
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
@@ -69,7 +70,7 @@ def _place(caller: Caller, question: Question, bound: list[Row]) -> tuple[str | 
     warnings = []
     if keys and all(repositories.is_foreign(key, bound) for key in keys):
         warnings.append(
-            f"This repository is not one of project {caller.project}'s. "
+            f"{FOREIGN_REPOSITORY} {caller.project}'s. "
             "Check that the token is for the right project before you write."
         )
     keep_to = question.repository and (keys[0] or warnings)

@@ -13,6 +13,7 @@ import pytest
 from heyaira.harness.hook_events import hook_health
 from heyaira.harness.hook_threads import Thread
 from heyaira.harness.hook_worker import Worker
+from heyaira.harness.lifecycle import import_transcript
 from heyaira.journal.connection import load_connection, save_connection, write_connection
 from heyaira.journal.history import read_messages
 from smoke.real_clients.desk import everything
@@ -335,6 +336,7 @@ def test_a_hook_without_a_turn_id_loses_and_doubles_nothing(place, client, harne
     thread.fire("Stop", last_assistant_message="Done.", **nameless)
     place.settle()
     assert texts(place.journal, thread.session) == ["Go on.", "Done."] * 3
+    assert import_transcript(place.journal, thread.transcript)["stored"] == 0
 
 
 def test_a_worker_with_nothing_to_follow_does_not_linger(place, client):

@@ -225,7 +225,7 @@ def test_each_bad_line_is_named_and_nothing_is_imported(content, target):
         ("above", {"kind": "entry"}, {"number": 5}),
         ("names no entry", {"action": "entry.added"}, {"target": "M-x"}),
         ("event.next_step", {"version": 3}, {"changes": {"status": "todo", "next_step": 1}}),
-        ("cannot store", {"action": "member.set"}, {"changes": {"a": float("nan")}}),
+        ("no NaN or Infinity", {"action": "member.set"}, {"changes": {"a": float("nan")}}),
         (
             "checkpoint.summary",
             {"kind": "checkpoint"},
