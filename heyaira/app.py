@@ -64,6 +64,7 @@ def create_app() -> Starlette:
         try:
             async with serve_mcp(app):
                 gc.freeze()  # what start-up loaded stays, so collections need not visit it
+                gc.set_threshold(20_000)  # a call's garbage is freed by counting, without them
                 yield
         finally:
             await database.close()

@@ -42,6 +42,9 @@ class Card:
     def price(self, allowance: int) -> int:
         return self._fixed_cost + sum(min(need, allowance) for need in self._needs.values())
 
+    def is_cut_at(self, allowance: int) -> bool:
+        return max(self._needs.values(), default=0) > allowance
+
     def allowance_for(self, price: int) -> int:
         """The largest allowance that costs no more than `price`."""
         left, needs = price - self._fixed_cost, sorted(self._needs.values())
@@ -167,6 +170,8 @@ class _Plan:
     def _admit(self, cards: Sequence[Card]) -> None:
         full: set[str] = set()
         for card in cards:
+            if self._room < _SMALLEST_CARD:
+                return
             if card in self.allowances or card.group in full:
                 continue
             if card.parent and card.parent not in self.allowances:
@@ -179,7 +184,8 @@ class _Plan:
 
     def _grow(self, times: int) -> None:
         for card, allowance in self.allowances.items():
-            self._give(card, allowance, card.allowance * times)
+            if card.is_cut_at(allowance):
+                self._give(card, allowance, card.allowance * times)
 
     def _give(self, card: Card, least: int, most: int) -> bool:
         available, limit = self._room, self._limits.get(card.group)

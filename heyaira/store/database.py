@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, LiteralString
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool
 
@@ -122,6 +123,8 @@ class Database:
 
     def __init__(self, url: str, size: int, timeout: float) -> None:
         self._timeout = timeout
+        self._callers = 0
+        self._spare: list[Connection] = []  # one at most
         share = max(1, min(_CONNECTIONS_A_QUEUE, size - 1))
         self._queues: dict[Hashable, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(share)
@@ -144,14 +147,17 @@ class Database:
         await self._pool.open()
 
     async def close(self) -> None:
+        for db in self._spare:
+            await self._pool.putconn(db)
         await self._pool.close()
 
     @asynccontextmanager
     async def connection(self, *, queue: Hashable = None) -> AsyncIterator[Connection]:
         """Calls that need one lock name one `queue`, and wait there instead of in PostgreSQL."""
         turn = None if queue is None else await self._take_turn(queue)
+        self._callers += 1
         try:
-            db = await self._pool.getconn()
+            db = self._spare.pop() if self._spare else await self._pool.getconn()
             while _was_dropped(db):
                 await db.close()
                 await self._pool.putconn(db)
@@ -164,7 +170,7 @@ class Database:
                 raise
             finally:
                 db.sever_after(None)
-                await self._pool.putconn(db)
+                await self._release(db)
         except (
             psycopg.OperationalError,
             psycopg.errors.ReadOnlySqlTransaction,
@@ -174,8 +180,16 @@ class Database:
             reason = _REASONS.get(type(error), "The database is not answering.")
             raise unavailable(f"{reason} Nothing was written.") from None
         finally:
+            self._callers -= 1
             if turn:
                 turn.release()
+
+    async def _release(self, db: Connection) -> None:
+        # The pool takes turns among its connections, but the one just used has warm caches.
+        if self._callers == 1 and db.info.transaction_status == TransactionStatus.IDLE:
+            self._spare.append(db)
+        else:
+            await self._pool.putconn(db)
 
     async def _take_turn(self, queue: Hashable) -> asyncio.Semaphore:
         turn = self._queues[queue]

@@ -32,6 +32,8 @@ PROGRAMS = Path(str(_PACKAGE and _PACKAGE.origin)).resolve().parent / "pginstall
 _SETTINGS = """
 listen_addresses = ''
 unix_socket_permissions = 0700
+# A new database has no statistics, and may choose poor plans until its first analysis.
+autovacuum_naptime = 5s
 max_wal_size = 2GB
 # The log must hold no stored text.
 log_min_error_statement = panic

@@ -98,7 +98,7 @@ async def count_matches(
                 (SELECT documents FROM term_estimates
                  WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
                    AND term = t.term AND documents >= (
-                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 480 END FROM stocked)),
+                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 240 END FROM stocked)),
                 (SELECT count(*) FROM (
                     SELECT FROM postings
                     WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf

@@ -16,8 +16,8 @@ from heyaira.store.shelves import IN_REPOSITORY, Scope
 # What a task is about and what is to be done next are ranked apart, so that neither drowns the
 # other. Each field has its weight, and how many of its terms are looked up.
 _SUBJECTS = (
-    {"title": (3, 14), "description": (1, 12)},
-    {"next_step": (3, 14), "blockers": (2, 6)},
+    {"title": (3, 14), "description": (1, 8)},
+    {"next_step": (3, 14), "blockers": (2, 4)},
 )
 _FIELD_CHARACTERS = 1500
 _TERMS_RANKED = 8
@@ -27,6 +27,8 @@ _HITS = 8
 _LEAST_SCORE = 0.3
 # In tokens, which bounds how many a budget can hold.
 _SMALLEST_ENTRY = 60
+# In bytes: what an entry counts for at most, when entries beyond the budget are left unread.
+_LARGEST_SHOWN = 250
 # Entries that are merely recent are placed from here on.
 _RECENT = 1000
 
@@ -59,13 +61,19 @@ async def entries(
                  WHERE project_id = %(project)s AND owner = 0 AND shelf = kind AND {IN_REPOSITORY}
                  ORDER BY position DESC LIMIT most)
             ) found
+        ), found AS (
+            SELECT entry.*, place, sum(least(size, {_LARGEST_SHOWN})) OVER (
+                PARTITION BY type ORDER BY place, number DESC) AS so_far
+            FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
+                SELECT number, type, title, body, rationale, author, created_at,
+                       octet_length(title) + octet_length(body) + octet_length(rationale) AS size
+                FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
+            ) entry
         )
-        SELECT entry.*, place < {_RECENT} AS bears_on_task
-        FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
-            SELECT number, type, title, author, created_at, NULL AS superseded_by,
-                   left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale
-            FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
-        ) entry
+        SELECT number, type, title, author, created_at, NULL AS superseded_by,
+               left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale,
+               place < {_RECENT} AS bears_on_task
+        FROM found WHERE so_far <= %(budget)s::int * 3 + {_LARGEST_SHOWN}
         ORDER BY place, number DESC
         """,
         project=caller.project_id,
@@ -78,6 +86,7 @@ async def entries(
         task=task and task["number"],
         repository=repository,
         limit=limit,
+        budget=budget,
         length=longest_text(budget),
     )
 

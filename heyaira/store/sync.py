@@ -205,8 +205,10 @@ async def _look_up(upload: Upload, messages: Sequence[Message]) -> list[Row]:
         SELECT stored.number, stored.revision,
             (SELECT max(number) FROM messages
              WHERE project_id = %(project)s AND subject = %(subject)s) AS highest,
-            (SELECT max(number) FROM messages WHERE project_id = %(project)s
-               AND subject = %(subject)s AND session = given.session) AS last_of_session,
+            -- A range, so that only the session's index can give this order.
+            (SELECT number FROM messages WHERE project_id = %(project)s AND subject = %(subject)s
+               AND session BETWEEN given.session AND given.session
+             ORDER BY session DESC, number DESC LIMIT 1) AS last_of_session,
             (SELECT true FROM forgets WHERE project_id = %(project)s AND subject = %(subject)s
                AND scope = 'message' AND id = given.id)
             OR (SELECT at >= given.at FROM forgets WHERE project_id = %(project)s

@@ -11,7 +11,10 @@ CREATE TABLE documents (
     weights jsonb NOT NULL,
     PRIMARY KEY (project_id, owner, record)
 );
-CREATE INDEX documents_by_shelf ON documents (project_id, owner, shelf, position);
+-- The condition always holds. It keeps a planner that has no statistics yet from using this index
+-- for queries that name no shelf.
+CREATE INDEX documents_by_shelf ON documents (project_id, owner, shelf, position)
+    WHERE shelf IS NOT NULL;
 CREATE INDEX documents_by_task ON documents (project_id, task, shelf, position)
     WHERE task IS NOT NULL;
 

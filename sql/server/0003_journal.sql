@@ -19,7 +19,8 @@ CREATE TABLE messages (
     UNIQUE (project_id, subject, number),
     FOREIGN KEY (project_id, subject) REFERENCES members
 );
-CREATE INDEX messages_by_session ON messages (project_id, subject, session, number);
+CREATE INDEX messages_by_session ON messages (project_id, subject, session, number)
+    WHERE session IS NOT NULL;  -- always; see documents_by_shelf
 
 -- Each session's newest checkpoint.
 CREATE TABLE checkpoints (
@@ -45,7 +46,7 @@ CREATE TABLE checkpoints (
 CREATE INDEX checkpoints_by_id ON checkpoints (project_id, id);
 CREATE INDEX checkpoints_by_age ON checkpoints (project_id, subject, at);
 CREATE INDEX checkpoints_shared ON checkpoints (project_id, at) WHERE shared;
-CREATE INDEX checkpoints_by_branch ON checkpoints (project_id, branch, at);
+CREATE INDEX checkpoints_by_branch ON checkpoints (project_id, branch, at) WHERE branch IS NOT NULL;
 CREATE INDEX checkpoints_by_task ON checkpoints (project_id, task, at) WHERE task IS NOT NULL;
 
 -- Kept, so that no later sync brings the text back.
