@@ -12,7 +12,6 @@ import psutil
 
 from smoke.bench.wire import result_of
 
-_TURN = 10
 _WARM_UP = 12
 
 
@@ -68,15 +67,15 @@ def since(began: float) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-async def interleave(cases: Sequence[Case], calls: int) -> None:
+async def interleave(cases: Sequence[Case], calls: int, turn: int = 10) -> None:
     for case in cases:
         for _ in range(min(calls, _WARM_UP)):
             await case.step()
-    for _ in range(-(-calls // _TURN)):
+    for _ in range(-(-calls // turn)):
         threads = {roots: _threads(roots) for roots in {tuple(case.roots) for case in cases}}
         for case in cases:
             before = _cpu(threads[tuple(case.roots)])
-            case.times += [await case.step() for _ in range(_TURN)]
+            case.times += [await case.step() for _ in range(turn)]
             after = _cpu(threads[tuple(case.roots)])
             case.cpu += sum(after[path] - before[path] for path in after.keys() & before.keys())
 

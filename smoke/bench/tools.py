@@ -74,7 +74,8 @@ async def beside_the_floor(stage: Stage, report: Report) -> None:
         for revision in REVISIONS
     }
     everything = [*floors.values(), *(case for group in groups.values() for case in group.values())]
-    await interleave(everything, stage.calls)
+    # Among so many cases each starts its turn with cold caches, so a turn must outlast that.
+    await interleave(everything, stage.calls, turn=50)
     for (size, revision), cases in groups.items():
         report.heading(f"{size:,} entries, revision {revision}")
         report.timings(cases, floors[revision])
