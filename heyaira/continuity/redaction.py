@@ -2,7 +2,8 @@
 
 A hook runs this on every prompt, so a pattern is compiled only once its marker appears in a text.
 Each pattern starts at a literal and either fails within a bounded distance or consumes what it
-read, which keeps the time linear on any input.
+read, which keeps the time linear on any input. A repeated group is written `(?>(?:…)*)`, because
+Python before 3.11.5 gets `(?:…)*+` wrong.
 """
 
 import re
@@ -64,7 +65,7 @@ _TOKENS = (
     (
         "jwt",
         "eyJ",
-        rf"(?:(?!eyJ){_URL_SAFE}){{8,}}+\.{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{8,}}){{0,3}}",
+        rf"(?>(?:(?!eyJ){_URL_SAFE}){{8,}})\.{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{8,}}){{0,3}}",
     ),
 )
 
@@ -75,12 +76,12 @@ _KEY_HEADER = (
 _KEY_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 # The body is base64 lines, which may be indented, quoted or commented out. Where no END line
 # follows, the key stops with those lines, so that the text after it is kept.
-_KEY_GAP = rf"""(?:{_LINE_BREAK}|[\s"',>#*]|[+-](?=\s)|//(?=\s))*+"""
+_KEY_GAP = rf"""(?>(?:{_LINE_BREAK}|[\s"',>#*]|[+-](?=\s)|//(?=\s))*)"""
 _PRIVATE_KEY = (
     rf"(?P<secret>-----BEGIN {_KEY_LABEL}(?:"
     rf"(?=[^-]{{0,40}}?{_BASE64}{{16}}|{_LINE_BREAK}{_KEY_GAP}[\w-]|{_KEY_GAP}{_KEY_HEADER})"
-    rf"(?:[^-]|-(?!----))*+-?-----END {_KEY_LABEL}"
-    rf"|(?:{_KEY_GAP}{_KEY_HEADER})*+(?:{_KEY_GAP}(?:[A-Za-z0-9+/=]|\\/){{16,}}+)++"
+    rf"(?>(?:[^-]++|-(?!----))*)-?-----END {_KEY_LABEL}"
+    rf"|(?>(?:{_KEY_GAP}{_KEY_HEADER})*)(?>(?:{_KEY_GAP}(?>(?:[A-Za-z0-9+/=]|\\/){{16,}}))+)"
     rf"(?:{_KEY_GAP}{_BASE64}{{1,15}}=*(?:\Z|(?<==)))?))"
 )
 _SEPARATOR = r"""\\?["'`]?\]?[ \t]{0,8}(?:=>|[:=,])[ \t]{0,8}\\?["'`]?"""

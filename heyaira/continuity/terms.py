@@ -51,7 +51,7 @@ _INDIVISIBLE = re.compile(
     r"""(?aix)
     (?: (?<![a-z0-9]) (?: (?P<uuid> [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12})
                         | (?P<id> [a-z]-[0-9]++) (?![a-z]|\.[0-9]) )
-      | (?:\bv|(?<![0-9])) (?P<version> (?P<series> [0-9]++\.[0-9]++) (?:\.[0-9]++)*+ )
+      | (?:\bv|(?<![0-9])) (?P<version> (?P<series> [0-9]++\.[0-9]++) (?>(?:\.[0-9]++)*) )
     ) -?"""
 )
 _HEX = re.compile(f"[0-9a-fA-F]{{{_COMMIT_PREFIX},}}")
@@ -125,7 +125,7 @@ def _token_pattern(ascii_only: bool) -> re.Pattern[str]:
     marks = "".join(c for c in candidates if unicodedata.category(c)[0] == "M")
     word = rf"\w[\w{marks}]*+"
     dashes = r"(?<![\w)\]}*-])--?(?=[A-Za-z])"
-    return re.compile(rf"({dashes})?({word}(?:[-.]{word})*+)(\+\+|(?<=\b[CFcf])#)?")
+    return re.compile(rf"({dashes})?({word}(?>(?:[-.]{word})*))(\+\+|(?<=\b[CFcf])#)?")
 
 
 def _analyse(chunk: str) -> list[str]:
