@@ -5,6 +5,8 @@ import re
 from heyaira.continuity.errors import HeyAiraError
 
 ENTRY, TASK, RECEIPT = "M", "T", "R"
+# Above every number and version: where a list that runs newest first begins.
+NEWEST = 2**31 - 1
 
 _ID = re.compile(r"#?([MTR])?[-‑– ]?0*([0-9]{1,9})", re.IGNORECASE)
 _NOUNS = {ENTRY: "memory entry", TASK: "task", RECEIPT: "receipt"}

@@ -12,13 +12,14 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.redaction import redact
 from heyaira.store import schema
 from heyaira.store.backup_checksum import append_checksum
+from heyaira.store.database import connect_blocking
 from heyaira.store.new_files import new_file
 from heyaira.store.pg_programs import find_programs
 
 
 def back_up(url: str, path: Path, *, replace: bool = False, allow_proxy: bool = False) -> None:
     """The schema is saved as it is, so that a backup can precede a migration."""
-    with schema.connect(url) as db:
+    with connect_blocking(url) as db:
         if not schema.is_installed(db):
             raise HeyAiraError(
                 "not_found",

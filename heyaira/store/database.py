@@ -24,7 +24,6 @@ RETRY_AFTER_SECONDS = 2
 _log = logging.getLogger(__name__)
 _OPTIONS: dict[str, Any] = {
     "autocommit": True,
-    "row_factory": dict_row,
     "client_encoding": "utf8",
     "connect_timeout": 5,
     "prepare_threshold": None,
@@ -132,7 +131,7 @@ class Database:
         self._pool = AsyncConnectionPool(
             url,
             connection_class=Connection,
-            kwargs=_OPTIONS,
+            kwargs={**_OPTIONS, "row_factory": dict_row},
             configure=self._configure,
             min_size=min(2, size),
             max_size=size,
@@ -218,8 +217,13 @@ class Database:
 @asynccontextmanager
 async def connect(url: str) -> AsyncIterator[Connection]:
     """One connection with no time limit, for an operator's command."""
-    async with await Connection.connect(url, **_OPTIONS) as db:
+    async with await Connection.connect(url, row_factory=dict_row, **_OPTIONS) as db:
         yield db
+
+
+def connect_blocking(url: str) -> psycopg.Connection:
+    """For work on the schema, beside yoyo and pg_dump. Its rows are tuples."""
+    return psycopg.connect(url, **_OPTIONS)
 
 
 def array(numbers: Iterable[int]) -> str:

@@ -10,7 +10,6 @@ from heyaira.store import receipts, repositories, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
 
-_NEWEST = 2**31 - 1
 # No receipt or version is shorter than its share of a page at these counts.
 _RECEIPTS_A_PAGE = 12
 _VERSIONS_A_PAGE = 80
@@ -25,7 +24,7 @@ async def task_page(
 ) -> Row:
     """The task whole, then as many receipts and versions as fit, newest first."""
     # Each list goes on below a number; 0 marks one that has ended.
-    receipt_before, version_before = _NEWEST, _NEWEST if history else 0
+    receipt_before, version_before = ids.NEWEST, ids.NEWEST if history else 0
     if cursor:
         pinned, *places = caller.unseal(f"task_get {number}", cursor)
         expect_same(history or None, pinned)

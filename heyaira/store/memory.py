@@ -150,7 +150,7 @@ async def search_page(
         wanted, after = ranking.terms, ranking.place_after(len(entries))
     else:
         expect_same(query, "")
-        before = int(place[0]) if place else 2**31 - 1
+        before = int(place[0]) if place else ids.NEWEST
         entries = await _recent(
             db, caller, types, task, bool(include_superseded), before, limit + 1
         )

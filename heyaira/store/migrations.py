@@ -8,7 +8,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.store.database import Connection
+from heyaira.store.database import Connection, connect_blocking
 
 FOLDER = files("heyaira.sql") / "server"
 KNOWN = {file.name.removesuffix(".sql") for file in FOLDER.iterdir() if file.name.endswith(".sql")}
@@ -18,17 +18,19 @@ LOCK = "SELECT pg_advisory_xact_lock(hashtext('heyaira migrations'))"
 
 def migrate(url: str) -> list[str]:
     """Apply what is missing, all of it or none, and name it. Safe to run from many processes."""
-    with psycopg.connect(url, autocommit=True, connect_timeout=5, prepare_threshold=None) as db:
-        if db.info.parameter_status("server_encoding") != "UTF8":
-            raise HeyAiraError(
-                "invalid_input", "The database must be created with ENCODING 'UTF8'."
-            )
+    with connect_blocking(url) as db:
+        require_utf8(db)
         if not missing(db):
             return []
         # A transaction's lock ends with its process, and also holds behind PgBouncer.
         with db.transaction():
             db.execute(LOCK)
             return _apply(url)
+
+
+def require_utf8(db: psycopg.Connection) -> None:
+    if db.info.parameter_status("server_encoding") != "UTF8":
+        raise HeyAiraError("invalid_input", "The database must be created with ENCODING 'UTF8'.")
 
 
 async def is_current(db: Connection) -> bool:

@@ -20,6 +20,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.store import migrations, schema
 from heyaira.store.backup import complaint, is_behind_proxy
 from heyaira.store.backup_checksum import is_intact
+from heyaira.store.database import connect_blocking
 from heyaira.store.pg_programs import find_programs
 
 _COPY = re.compile(rb"COPY (?P<schema>.+?)\.\w+ \((?P<columns>.+)\) FROM stdin;\n")
@@ -33,7 +34,7 @@ def restore(url: str, path: Path, *, replace: bool = False) -> list[str]:
     """Gives the migrations that an older backup needed."""
     program = find_programs("pg_restore")[-1].path  # the newest reads every version's files
     namespace = _inspect(program, path)
-    with schema.connect(url) as db:
+    with connect_blocking(url) as db:
         with db.transaction():
             schema.hold_off_migrations(db)
             _check_target(db, namespace)
@@ -126,8 +127,7 @@ def _copy_rows(script: IO[bytes], copy: psycopg.Copy) -> None:
 
 
 def _check_target(db: psycopg.Connection, namespace: str) -> None:
-    if db.info.parameter_status("server_encoding") != "UTF8":
-        raise HeyAiraError("invalid_input", "The database must be created with ENCODING 'UTF8'.")
+    migrations.require_utf8(db)
     if db.execute("SELECT current_schema").fetchone() != (namespace,):
         raise HeyAiraError(
             "invalid_input",

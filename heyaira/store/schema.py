@@ -12,12 +12,6 @@ from heyaira.store.migrations import FOLDER, KNOWN, LOCK, missing
 BOOKKEEPING = ["_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock"]
 
 
-def connect(url: str) -> psycopg.Connection:
-    return psycopg.connect(
-        url, autocommit=True, client_encoding="utf8", connect_timeout=5, prepare_threshold=None
-    )
-
-
 def created(what: Literal["TABLE", "FUNCTION"]) -> list[str]:
     """The names of all that any migration creates."""
     scripts = ((FOLDER / f"{name}.sql").read_text(encoding="utf-8") for name in sorted(KNOWN))

@@ -128,7 +128,7 @@ async def list_page(
     db: Connection, caller: Caller, status: str | None, limit: int, cursor: str | None
 ) -> Row:
     """Newest first: a task's number never changes, so no write moves it between pages."""
-    before = 2**31 - 1
+    before = ids.NEWEST
     if cursor:
         pinned, last = caller.unseal("task_list", cursor)
         expect_same(status, pinned)
