@@ -51,41 +51,41 @@ experiment: $(RUNTIME)
 	$(BIN)/python -m smoke.experiment $(ARGS)
 
 browser: $(DEVELOPMENT)
-	$(BIN)/python -m smoke.browser_login
+	$(BIN)/python -m smoke.deploy.browser_login
 
 logins: $(RUNTIME)
-	$(BIN)/python -m smoke.client_logins
+	$(BIN)/python -m smoke.clients.logins
 
 conformance: $(RUNTIME)
-	$(BIN)/python -m smoke.conformance
+	$(BIN)/python -m smoke.deploy.conformance
 
 tls: $(RUNTIME)
-	$(BIN)/python -m smoke.compose
-	$(BIN)/python -m smoke.tls
+	$(BIN)/python -m smoke.deploy.compose
+	$(BIN)/python -m smoke.deploy.tls
 
 clients: $(RUNTIME)
-	$(BIN)/python -m smoke.real_clients $(DATA) $(ARGS)
-	$(BIN)/python -m smoke.connect_clients
+	$(BIN)/python -m smoke.clients $(DATA) $(ARGS)
+	$(BIN)/python -m smoke.clients.connecting
 
 journal-kills: $(RUNTIME)
-	$(BIN)/python -m smoke.journal_kills
+	$(BIN)/python -m smoke.faults.journal_kills
 
 chaos: $(RUNTIME)
-	$(BIN)/python -m smoke.chaos $(ARGS)
+	$(BIN)/python -m smoke.faults.chaos $(ARGS)
 
 input-limits: $(RUNTIME)
-	$(BIN)/python -m smoke.input_limits
+	$(BIN)/python -m smoke.faults.input_limits
 
 postgres-setups: $(DEVELOPMENT)
-	$(BIN)/python -m smoke.postgres_setups $(ARGS)
+	$(BIN)/python -m smoke.faults.postgres_setups $(ARGS)
 
 NEEDED_DATA = "$(or $(DATA),$(error Name the evaluation data: make $@ DATA=folder))"
 
 evaluate: $(RUNTIME)
-	$(BIN)/python -m smoke.trackers $(NEEDED_DATA)
-	$(BIN)/python -m smoke.bench.search_quality $(NEEDED_DATA)
-	$(BIN)/python -m smoke.bench.token_counts $(NEEDED_DATA)
-	$(BIN)/python -m smoke.bench.checkpoint_quality $(NEEDED_DATA)/transcripts
+	$(BIN)/python -m smoke.quality.trackers $(NEEDED_DATA)
+	$(BIN)/python -m smoke.quality.search $(NEEDED_DATA)
+	$(BIN)/python -m smoke.quality.token_counts $(NEEDED_DATA)
+	$(BIN)/python -m smoke.quality.checkpoint_quality $(NEEDED_DATA)/transcripts
 
 bench: bench-local
 	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)

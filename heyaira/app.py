@@ -10,18 +10,18 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from heyaira.admin import migrations
 from heyaira.auth.addresses import MCP_PATH
 from heyaira.auth.provider import RECORDS_PATH, Provider
 from heyaira.auth.routes import ROUTES
 from heyaira.auth.signing import Signer
 from heyaira.logs import configure_logging
-from heyaira.middleware import OpenToAnyOrigin, RequestGuard
 from heyaira.server import mcp
 from heyaira.settings import load_settings
-from heyaira.store import migrations
 from heyaira.store.database import Database, unavailable
-from heyaira.uploads import upload_records
+from heyaira.web.middleware import OpenToAnyOrigin, RequestGuard
 from heyaira.web.reference import home
+from heyaira.web.uploads import upload_records
 
 
 def create_app() -> Starlette:

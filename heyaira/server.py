@@ -5,14 +5,16 @@ from collections.abc import Callable
 from fastmcp import FastMCP
 
 from heyaira import __version__
-from heyaira import arguments as a
 from heyaira.continuity.limits import DEFAULT_BUDGET
-from heyaira.store import expand, members, memory, probe, receipts, repositories, tasks
+from heyaira.store import memory, receipts, repositories, tasks
+from heyaira.store.access import members
 from heyaira.store.callers import Scope
 from heyaira.store.database import Row
 from heyaira.store.history import task_page
+from heyaira.store.recovery import expand, probe
 from heyaira.store.writes import Write
-from heyaira.tooling import ContractTool, Handler, Read, calling_thread
+from heyaira.tools import arguments as a
+from heyaira.tools.calls import ContractTool, Handler, Read, calling_thread
 
 # Codex shows the first line before any tool, and repeats the whole in every tool's description.
 INSTRUCTIONS = (

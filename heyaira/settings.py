@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from heyaira.client import origin_of
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.remote.client import origin_of
 
 
 class Settings(BaseSettings):

@@ -19,9 +19,9 @@ import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
 
-from heyaira.client import LOOPBACK_HOSTS, Client, client_from_environment
 from heyaira.continuity.errors import HeyAiraError
-from smoke.servers import throwaway_server
+from heyaira.remote.client import LOOPBACK_HOSTS, Client, client_from_environment
+from smoke.rig.servers import throwaway_server
 
 TOOLS = {
     *("context_probe", "context_expand", "memory_add", "memory_get", "memory_search"),

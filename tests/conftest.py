@@ -15,8 +15,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from psycopg.conninfo import make_conninfo
 
-from heyaira.store.embedded import EmbeddedDatabase
-from smoke.servers import HEYAIRA, Server, environment
+from heyaira.admin.embedded import EmbeddedDatabase
+from smoke.rig.servers import HEYAIRA, Server, environment
 from tests.support import SECRET, Project
 
 EXTERNAL = os.environ.get("HEYAIRA_TEST_DATABASE_URL")

@@ -9,10 +9,11 @@ import pytest
 from psycopg import sql
 from psycopg.rows import dict_row
 
-from heyaira.cli.operator import run_on
-from heyaira.client import Client
+from heyaira.cli.host.operator import run_on
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.store import members, projects, repositories, tokens, writes
+from heyaira.remote.client import Client
+from heyaira.store import repositories, writes
+from heyaira.store.access import members, projects, tokens
 
 SECRET = "a signing secret for tests, and for nothing else"
 

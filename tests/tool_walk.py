@@ -5,7 +5,7 @@ import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
-from heyaira.client import fetch
+from heyaira.remote.client import fetch
 from heyaira.server import mcp
 from tests.support import new_task, remember, start_work
 

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, urlencode, urlsplit
 
 from starlette.requests import HTTPConnection
 
-from heyaira.client import LOOPBACK_HOSTS
+from heyaira.remote.client import LOOPBACK_HOSTS
 
 MCP_PATH = "/mcp"
 RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"

@@ -15,7 +15,7 @@ from heyaira.auth.protocol import (
     requested_scopes,
     required,
 )
-from heyaira.store.clients import Client
+from heyaira.store.access.clients import Client
 
 _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 

@@ -21,10 +21,10 @@ from heyaira.auth.protocol import SCOPES, OAuthError, Parameters, optional, with
 from heyaira.auth.signing import same
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import storable
-from heyaira.store import attempts, clients
-from heyaira.store.clients import Client
+from heyaira.store.access import attempts, clients
+from heyaira.store.access.clients import Client
+from heyaira.store.access.grants import Grant
 from heyaira.store.database import unavailable
-from heyaira.store.grants import Grant
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 SECRET_METHODS = ("client_secret_basic", "client_secret_post")

@@ -19,9 +19,9 @@ from heyaira.auth.protocol import (
     required,
 )
 from heyaira.auth.signing import ACCESS_SECONDS, Signer, same
-from heyaira.store import grants
+from heyaira.store.access import grants
+from heyaira.store.access.grants import Grant
 from heyaira.store.database import Connection
-from heyaira.store.grants import Grant
 
 _log = logging.getLogger(__name__)
 _VERIFIER = re.compile(r"[A-Za-z0-9._~-]{43,128}")

@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from heyaira.auth.addresses import network_of
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.store import attempts
+from heyaira.store.access import attempts
 
 
 class CallLimit:

@@ -18,7 +18,7 @@ from heyaira.auth.protocol import SCOPES
 from heyaira.auth.routes import ROUTES
 from heyaira.auth.signing import Signer
 from heyaira.settings import Settings
-from heyaira.store import grants, tokens
+from heyaira.store.access import grants, tokens
 from heyaira.store.callers import Caller
 from heyaira.store.database import Database
 from heyaira.web.consent import authorize

@@ -12,7 +12,7 @@ from heyaira.auth import clients, exchange
 from heyaira.auth.addresses import MCP_PATH, RESOURCE_METADATA_PATH, own_origin
 from heyaira.auth.protocol import SCOPES, OAuthError
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.middleware import status_and_headers
+from heyaira.web.middleware import status_and_headers
 
 _NO_STORE = {"Cache-Control": "no-store"}
 

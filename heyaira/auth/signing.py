@@ -9,7 +9,7 @@ from typing import Any
 import jwt
 
 from heyaira.auth.addresses import MCP_PATH
-from heyaira.store.grants import Grant
+from heyaira.store.access.grants import Grant
 
 ACCESS_SECONDS = 3600
 SIGN_IN_SECONDS = 900

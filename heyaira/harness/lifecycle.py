@@ -8,7 +8,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.continuity.records import Checkpoint, Message, Status
 from heyaira.continuity.validation import validate
-from heyaira.harness.git import git_state
+from heyaira.git.state import git_state
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.place import Journal
 from heyaira.journal.storage import Outcome
@@ -58,7 +58,7 @@ def finish_run(journal: Journal, session: str, status: Status = "complete") -> F
 def probe(
     journal: Journal, session: str | None = None, budget: int = DEFAULT_BUDGET
 ) -> dict[str, Any]:
-    from heyaira.journal.probe import probe  # only the start of a thread needs it
+    from heyaira.journal.recovery.probe import probe  # only the start of a thread needs it
 
     return probe(journal, session, git=git_state(journal.work_tree), budget=budget)
 
@@ -83,8 +83,8 @@ def import_transcript(journal: Journal, path: Path) -> Imported:
 
     They get a checkpoint, dated by the last of them, and wait for a typed sync.
     """
-    from heyaira.harness.transcripts import read_transcript
-    from heyaira.harness.unnamed_turns import stored_unnamed
+    from heyaira.harness.transcripts.reading import read_transcript
+    from heyaira.harness.transcripts.unnamed_turns import stored_unnamed
 
     transcript = read_transcript(path)
     known = stored_unnamed(journal, transcript.session, transcript.messages)

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from heyaira.continuity.checkpoint_cards import checkpoint_cards
-from heyaira.continuity.checkpoints import summarize
+from heyaira.continuity.checkpoints.cards import checkpoint_cards
+from heyaira.continuity.checkpoints.summary import summarize
 from heyaira.continuity.records import GitState
 from heyaira.journal import checkpoints
 from heyaira.journal.access import with_database
@@ -12,7 +12,7 @@ from heyaira.journal.connection import Connection, destination_of
 from heyaira.journal.database import Database
 from heyaira.journal.history import as_message, history_rows, required_run
 from heyaira.journal.place import Journal
-from heyaira.journal.probe import probe
+from heyaira.journal.recovery.probe import probe
 from heyaira.journal.spool import waiting_files
 
 

@@ -12,8 +12,8 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message, Role, Status, message_id
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import timestamp
-from heyaira.harness.hook_start import begin_thread
-from heyaira.harness.hook_threads import State, Thread
+from heyaira.harness.hooks.start import begin_thread
+from heyaira.harness.hooks.threads import State, Thread
 from heyaira.harness.lifecycle import finish_run
 from heyaira.harness.relay import Ending, relay
 from heyaira.journal.connection import load_connection

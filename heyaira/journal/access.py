@@ -43,7 +43,7 @@ def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = Fals
         except (sqlite3.Error, ValueError) as error:
             if not is_suspicious(error):
                 raise
-        from heyaira.journal.salvage import replace_if_corrupt
+        from heyaira.journal.upkeep.salvage import replace_if_corrupt
 
         replace_if_corrupt(journal)
         return attempt()

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from typing import Any, cast
 
-from heyaira.continuity.checkpoints import parse_summary, summarize
+from heyaira.continuity.checkpoints.summary import parse_summary, summarize
 from heyaira.continuity.records import Checkpoint, GitState, quoted_messages
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.continuity.validation import validate

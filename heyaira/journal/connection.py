@@ -12,8 +12,8 @@ from heyaira.journal.database import locked
 from heyaira.journal.place import Journal
 
 if TYPE_CHECKING:
-    from heyaira.client import Client
-    from heyaira.journal.oauth import Grant
+    from heyaira.remote.client import Client
+    from heyaira.remote.oauth import Grant
 
 _FILE = "connection.json"
 # An access token with less time left than this is replaced before it is used.
@@ -67,7 +67,7 @@ def save_connection(
     grant: "Grant | None" = None,
 ) -> Connection:
     """Ask the server who the client's token is, and connect the repository there."""
-    from heyaira.journal.batches import send_batch
+    from heyaira.remote.batches import send_batch
 
     identity = send_batch(client, [])
     connection = Connection(
@@ -117,7 +117,7 @@ def fresh_connection(
 
     connection = load_connection(journal)
     if grant_to_renew():
-        from heyaira.journal.oauth import renew
+        from heyaira.remote.oauth import renew
 
         deadline = time.monotonic() + timeout
         with _alone(journal, timeout):
@@ -131,7 +131,7 @@ def fresh_connection(
 
 def saved_client(journal: Journal, timeout: float = 15) -> "Client | None":
     """The only client that a hook may use."""
-    from heyaira.client import Client  # slow to import
+    from heyaira.remote.client import Client  # slow to import
 
     connection = fresh_connection(journal, timeout)
     return Client(connection["url"], connection["token"], timeout) if connection else None
@@ -139,7 +139,7 @@ def saved_client(journal: Journal, timeout: float = 15) -> "Client | None":
 
 def typed_client(journal: Journal) -> "Client":
     """For commands that a person types: HEYAIRA_URL with HEYAIRA_TOKEN, else the saved one."""
-    from heyaira.client import client_from_environment
+    from heyaira.remote.client import client_from_environment
 
     if client := client_from_environment() or saved_client(journal):
         require_encryption(client.url)
@@ -155,7 +155,7 @@ def require_encryption(url: str) -> None:
     """Refuse a URL on the way to which a credential could be read."""
     from urllib.parse import urlsplit
 
-    from heyaira.client import LOOPBACK_HOSTS
+    from heyaira.remote.client import LOOPBACK_HOSTS
 
     parts = urlsplit(url)
     if parts.scheme != "https" and parts.hostname not in LOOPBACK_HOSTS:

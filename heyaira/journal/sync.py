@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
-from heyaira.client import Client
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import BODY_BYTES
 from heyaira.continuity.records import BATCH_RECORDS, BatchReply, Forget, RecordResult, Synced
 from heyaira.continuity.text import compact_json
 from heyaira.journal.access import with_database
-from heyaira.journal.batches import send_batch
 from heyaira.journal.checkpoints import outgoing
 from heyaira.journal.connection import destination, destination_of, load_connection
 from heyaira.journal.database import REFUSED, SENT, WAITING, Database, locked, transaction
 from heyaira.journal.history import as_message
 from heyaira.journal.place import Journal
 from heyaira.journal.storage import add_event
+from heyaira.remote.batches import send_batch
+from heyaira.remote.client import Client
 
 # A batch stays small enough for a slow link and a strict proxy, unless one record is larger.
 _USUAL_BATCH_BYTES = 900_000

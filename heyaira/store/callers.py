@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from heyaira.continuity import cursors
+from heyaira.continuity.budget import cursors
 from heyaira.continuity.errors import HeyAiraError
 
 Scope = Literal["read", "write", "admin"]

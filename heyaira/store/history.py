@@ -1,10 +1,10 @@
 """A task with its past: its receipts, and every version as its events recorded it."""
 
 from heyaira.continuity import ids
-from heyaira.continuity.cursors import expect_same
+from heyaira.continuity.budget.cursors import expect_same
+from heyaira.continuity.budget.sizes import first_within, shrink, size
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
-from heyaira.continuity.sizes import first_within, shrink, size
 from heyaira.continuity.text import timestamp
 from heyaira.store import receipts, repositories, tasks
 from heyaira.store.callers import Caller

@@ -3,17 +3,18 @@
 from collections.abc import Collection, Sequence
 
 from heyaira.continuity import ids
-from heyaira.continuity.cursors import expect_same
+from heyaira.continuity.budget.cursors import expect_same
+from heyaira.continuity.budget.sizes import present, shrink, size
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.excerpts import excerpt
 from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
-from heyaira.continuity.sizes import present, shrink, size
+from heyaira.continuity.search.excerpts import excerpt
 from heyaira.continuity.text import timestamp
-from heyaira.store import repositories, search, tasks
+from heyaira.store import repositories, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row, array
-from heyaira.store.index import CURRENT, SUPERSEDED, entry_document
-from heyaira.store.shelves import Scope
+from heyaira.store.search import ranked
+from heyaira.store.search.index import CURRENT, SUPERSEDED, entry_document
+from heyaira.store.search.shelves import Scope
 from heyaira.store.writes import Write
 
 DEFAULT_PAGE = 10
@@ -145,7 +146,7 @@ async def search_page(
     if len(place) > 1 or (query and not place):
         kinds = (CURRENT, SUPERSEDED) if include_superseded else (CURRENT,)
         scope = Scope([shelves[name] for shelves in kinds for name in types], task)
-        ranking = await search.rank(db, caller, scope, query, place, limit, DEFAULT_BUDGET)
+        ranking = await ranked.rank(db, caller, scope, query, place, limit, DEFAULT_BUDGET)
         entries = await fetch_many(db, caller.project_id, ranking.keys)
         wanted, after = ranking.terms, ranking.place_after(len(entries))
     else:

@@ -1,12 +1,12 @@
 """Receipts: one thread's work on one task, from `work_start` to `work_finish`."""
 
 from heyaira.continuity import ids
+from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.sizes import present, shrink
 from heyaira.continuity.text import timestamp
 from heyaira.store import repositories, tasks
 from heyaira.store.database import Connection, Row
-from heyaira.store.index import receipt_document
+from heyaira.store.search.index import receipt_document
 from heyaira.store.writes import Write
 
 # Selects receipts `r` with their state; a WHERE clause follows.

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.remotes import parse_remote
-from heyaira.continuity.sizes import present
 from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection, Row
 from heyaira.store.writes import Write

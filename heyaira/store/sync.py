@@ -11,12 +11,18 @@ from itertools import groupby
 from typing import NamedTuple, cast
 
 from heyaira.continuity import ids
-from heyaira.continuity.conversation import BLOCK, REACH, checkpoint_weights, message_weights
 from heyaira.continuity.records import Checkpoint, Forget, Message, Synced, quoted_messages
+from heyaira.continuity.search.conversation import BLOCK, REACH, checkpoint_weights, message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
-from heyaira.store.index import CHECKPOINT, MESSAGE, Document, index_documents, private_document
+from heyaira.store.search.index import (
+    CHECKPOINT,
+    MESSAGE,
+    Document,
+    index_documents,
+    private_document,
+)
 
 
 class Prepared(NamedTuple):

@@ -1,15 +1,15 @@
 """Tasks: each change raises the version by one and is kept as an event."""
 
 from heyaira.continuity import ids
-from heyaira.continuity.cursors import expect_same
+from heyaira.continuity.budget.cursors import expect_same
+from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
-from heyaira.continuity.sizes import present, shrink
 from heyaira.continuity.text import timestamp
 from heyaira.store import repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
-from heyaira.store.index import Shelf, task_document
+from heyaira.store.search.index import Shelf, task_document
 from heyaira.store.writes import Write
 
 OPEN_STATUSES = ["todo", "in_progress", "blocked"]

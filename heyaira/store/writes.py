@@ -13,7 +13,7 @@ from psycopg.pq import TransactionStatus
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection, Row, unavailable
-from heyaira.store.index import INDEX_DOCUMENTS, Document
+from heyaira.store.search.index import INDEX_DOCUMENTS, Document
 
 T = TypeVar("T")
 

@@ -18,11 +18,11 @@ from heyaira.auth.authorization import Authorization, read_authorization
 from heyaira.auth.protocol import OAuthError, Parameters, parse_parameters
 from heyaira.auth.signing import Signer, same
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.middleware import status_and_headers
-from heyaira.store import attempts, grants, keys, members, tokens
+from heyaira.store.access import attempts, grants, keys, members, tokens
 from heyaira.store.callers import ROLE_SCOPES
 from heyaira.store.database import Database, Row
 from heyaira.store.writes import Write, perform
+from heyaira.web.middleware import status_and_headers
 from heyaira.web.pages import page
 
 _log = logging.getLogger(__name__)

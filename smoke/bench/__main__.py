@@ -12,7 +12,7 @@ from smoke.bench import commands, load, logins, peers, scaling, tools
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
 from smoke.bench.texts import Texts
-from smoke.servers import throwaway_server
+from smoke.rig.servers import throwaway_server
 
 PARTS = {
     "tools": tools.beside_the_floor,

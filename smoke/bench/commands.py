@@ -14,7 +14,7 @@ from smoke.bench.append import fill
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
 from smoke.bench.timing import Timings, since
-from smoke.servers import throwaway_server
+from smoke.rig.servers import throwaway_server
 
 _ROUNDS = 5
 _MESSAGES = 2000

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from heyaira.continuity.records import Message
 from heyaira.continuity.text import timestamp
-from heyaira.harness.transcripts import read_transcript
+from heyaira.harness.transcripts.reading import read_transcript
 
 
 class Task(NamedTuple):

@@ -15,13 +15,13 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from heyaira.client import Client
-from heyaira.harness.hook_events import hook_health
+from heyaira.harness.hooks.events import hook_health
 from heyaira.journal.connection import save_connection
 from heyaira.journal.place import Journal
+from heyaira.remote.client import Client
 from smoke.bench.append import TARGET, fill, timed
-from smoke.servers import Server
-from smoke.workers import wait_for_workers
+from smoke.rig.servers import Server
+from smoke.rig.workers import wait_for_workers
 
 _BASELINE = [sys.executable, "-c", "import sqlite3, json, click"]
 _HOOK = [str(Path(sys.executable).with_name("heyaira")), "hook", "claude"]

@@ -11,7 +11,7 @@ from smoke.bench.report import Report
 from smoke.bench.stage import Stage, Store
 from smoke.bench.timing import megabytes, since
 from smoke.bench.tools import tool_cases
-from smoke.servers import Server
+from smoke.rig.servers import Server
 
 CLIENTS = 64
 PROJECTS = 16

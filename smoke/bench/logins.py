@@ -11,7 +11,7 @@ import httpx2
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage
 from smoke.bench.timing import Timings, interleave, tool_case
-from smoke.consent import submit
+from smoke.rig.consent import submit
 
 _REDIRECT = "http://127.0.0.1/callback"
 

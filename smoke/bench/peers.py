@@ -22,7 +22,7 @@ from smoke.bench.wire import (
     message,
     result_of,
 )
-from smoke.programs import from_conda_forge, installed, path_with_node, program
+from smoke.rig.programs import from_conda_forge, installed, path_with_node, program
 
 _SERVICE = "mcp-memory-service"
 _SERVICE_VERSION = "12.4.0"

@@ -14,7 +14,7 @@ from smoke.bench.stage import Stage, staged
 from smoke.bench.timing import Case, Timings, interleave, since, tool_case
 from smoke.bench.tools import SIZES, tool_cases
 from smoke.bench.wire import HttpCaller
-from smoke.servers import throwaway_server
+from smoke.rig.servers import throwaway_server
 
 VERSIONS = 10_000
 # The same bound that holds from 100,000 entries to a million.

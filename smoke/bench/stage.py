@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from heyaira.store import projects, tokens
+from heyaira.admin.embedded import EmbeddedDatabase
+from heyaira.store.access import projects, tokens
 from heyaira.store.database import connect
-from heyaira.store.embedded import EmbeddedDatabase
 from heyaira.store.writes import Write, perform
-from smoke import seeding
 from smoke.bench.texts import Texts
 from smoke.bench.timing import Case, tool_case
 from smoke.bench.wire import MODERN, HttpCaller
-from smoke.servers import Server, free_port
+from smoke.rig import seeding
+from smoke.rig.servers import Server, free_port
 
 OPEN_TASKS = 20
 

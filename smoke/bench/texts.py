@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from heyaira.continuity.terms import terms
+from heyaira.continuity.search.terms import terms
 from smoke.bench import corpus
 
 SMALL, LARGE = 500, 20_000

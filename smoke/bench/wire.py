@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from heyaira.client import ENVELOPE
+from heyaira.remote.client import ENVELOPE
 
 HANDSHAKE, MODERN = "2025-06-18", "2026-07-28"
 REVISIONS = (HANDSHAKE, MODERN)

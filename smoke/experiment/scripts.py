@@ -12,7 +12,7 @@ import sys
 from collections.abc import Generator
 from typing import Any, NamedTuple
 
-from heyaira.client import client_from_environment
+from heyaira.remote.client import client_from_environment
 
 
 class Call(NamedTuple):

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from heyaira.client import Client
-from smoke.servers import Server, environment
+from heyaira.remote.client import Client
+from smoke.rig.servers import Server, environment
 
 PROJECT = "experiment"
 

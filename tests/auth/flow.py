@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx2
 
-from heyaira.client import Client
-from heyaira.store import keys, members
-from smoke.consent import submit
+from heyaira.remote.client import Client
+from heyaira.store.access import keys, members
+from smoke.rig.consent import submit
 
 REDIRECT = "http://127.0.0.1:43117/callback"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from heyaira.auth import signing
-from heyaira.store import members
-from smoke.consent import Form
+from heyaira.store.access import members
+from smoke.rig.consent import Form
 from tests.auth.flow import Flow, browser, query_of
 from tests.support import SECRET
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from heyaira.store import grants, keys, members
+from heyaira.store.access import grants, keys, members
 from tests.auth.flow import error_of, query_of
 from tests.support import at_once, refused
 

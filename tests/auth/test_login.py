@@ -8,7 +8,7 @@ import pytest
 from heyaira.auth.signing import Signer
 from heyaira.continuity.records import FORMAT
 from heyaira.continuity.redaction import redact
-from smoke.consent import approve
+from smoke.rig.consent import approve
 from tests.auth.flow import REDIRECT, error_of, query_of
 from tests.support import SECRET, at_once, refused, remember
 

@@ -9,9 +9,9 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from heyaira.auth import limits
-from heyaira.client import Client
 from heyaira.continuity.errors import HeyAiraError
-from smoke.servers import Server
+from heyaira.remote.client import Client
+from smoke.rig.servers import Server
 from tests.auth.flow import Flow, error_of
 from tests.support import SECRET, Project, at_once
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from heyaira.store import members
+from heyaira.store.access import members
 from tests.auth.flow import Flow, new_member
 from tests.support import at_once, refused
 

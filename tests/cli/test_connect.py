@@ -1,4 +1,4 @@
-"""`connect`, `disconnect` and `doctor`. smoke/connect_clients.py adds the real harnesses."""
+"""`connect`, `disconnect` and `doctor`. smoke/clients/connecting.py adds the real harnesses."""
 
 import json
 import shlex
@@ -13,19 +13,19 @@ import pytest
 from click.testing import CliRunner
 
 from heyaira.cli import main
-from heyaira.client import Client, TokenRefused, fetch
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.hook_events import note_outcome, note_run
-from heyaira.harness.past_threads import past_transcripts
-from heyaira.harness.sign_in import sign_in
+from heyaira.harness.hooks.events import note_outcome, note_run
+from heyaira.harness.transcripts.past_threads import past_transcripts
 from heyaira.journal.connection import load_connection, saved_client, write_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import append_message
-from heyaira.local_server import token_file, url_file
-from smoke.consent import approve
-from smoke.servers import Server, free_port
+from heyaira.remote.client import Client, TokenRefused, fetch
+from heyaira.remote.local_server import token_file, url_file
+from heyaira.remote.sign_in import sign_in
+from smoke.rig.consent import approve
+from smoke.rig.servers import Server, free_port
 from tests.auth.flow import new_member
-from tests.harness.repositories import ISOLATED, Repository, snapshot
+from tests.git.repositories import ISOLATED, Repository, snapshot
 from tests.support import at_once
 
 TOML = '# Mine\nmodel = "x" # why\n\n[mcp_servers.other]\ncommand = "other"\n\n[tui]\nbell = true\n'

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from heyaira.cli import main
-from heyaira.client import Client, TokenRefused
+from heyaira.remote.client import Client, TokenRefused
 from tests.support import new_task, refused
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from heyaira.journal.connection import save_connection
 from heyaira.journal.history import read_messages
-from smoke.real_clients.desk import everything
-from smoke.servers import HEYAIRA
-from smoke.workers import eventually
+from smoke.clients.desk import everything
+from smoke.rig.servers import HEYAIRA
+from smoke.rig.workers import eventually
 from tests.harness.hooked import repository
 from tests.journal.support import files_holding, sql, texts
 

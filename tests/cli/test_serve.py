@@ -13,11 +13,11 @@ import psutil
 import psycopg
 import pytest
 
-from heyaira.cli import first_run
-from heyaira.client import Client
+from heyaira.cli.host import first_run
 from heyaira.continuity.errors import HeyAiraError
-from smoke.processes import family, have_ended, kill, postmaster, wait_for
-from smoke.servers import Server
+from heyaira.remote.client import Client
+from smoke.rig.processes import family, have_ended, kill, postmaster, wait_for
+from smoke.rig.servers import Server
 from tests.support import SECRET, new_task
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from heyaira.harness.changed_paths import compare_paths
-from heyaira.harness.commits import Clone
-from tests.harness.repositories import Repository, snapshot
+from heyaira.git.changed_paths import compare_paths
+from heyaira.git.commits import Clone
+from tests.git.repositories import Repository, snapshot
 from tests.support import finish_work, new_task, start_work
 
 LINES = "".join(f"line {number}\n" for number in range(12))

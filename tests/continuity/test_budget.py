@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heyaira.continuity.budget import Card, cost, cut, fill
+from heyaira.continuity.budget.cards import Card, cost, cut, fill
+from heyaira.continuity.budget.pages import Item, fill_page, read_whole
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.pages import Item, fill_page, read_whole
 from tests.prose import budgets, mixed_text
 
 texts = st.one_of(st.text(min_size=1), st.randoms().map(lambda chance: mixed_text(chance, 3000)))

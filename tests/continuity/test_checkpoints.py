@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity.budget import fill
-from heyaira.continuity.checkpoint_cards import (
+from heyaira.continuity.budget.cards import fill
+from heyaira.continuity.checkpoints.cards import (
     checkpoint_cards,
     checkpoint_text,
     checkpoint_totals,
 )
-from heyaira.continuity.checkpoints import parse_summary, summarize
+from heyaira.continuity.checkpoints.prose import size
+from heyaira.continuity.checkpoints.summary import parse_summary, summarize
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.prose import size
 from heyaira.continuity.text import compact_json, timestamp
 
 START = datetime(2027, 1, 2, tzinfo=UTC)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heyaira.continuity.cursors import pack_numbers, seal, unpack_numbers, unseal
+from heyaira.continuity.budget.cursors import pack_numbers, seal, unpack_numbers, unseal
 from heyaira.continuity.errors import HeyAiraError
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity.excerpts import excerpt
-from heyaira.continuity.terms import query_terms
+from heyaira.continuity.search.excerpts import excerpt
+from heyaira.continuity.search.terms import query_terms
 
 FILLER = "lorem ipsum dolor sit amet\n"
 

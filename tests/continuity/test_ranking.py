@@ -1,5 +1,5 @@
-from heyaira.continuity.ranking import rarity, weights
-from heyaira.continuity.terms import query_terms
+from heyaira.continuity.search.ranking import rarity, weights
+from heyaira.continuity.search.terms import query_terms
 
 
 def ranked(query, records):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity import terms as tokenizer
-from heyaira.continuity.terms import query_terms, terms
+from heyaira.continuity.search import terms as tokenizer
+from heyaira.continuity.search.terms import query_terms, terms
 
 COMMIT = "3d00df06a1b2c3d4e5f60718293a4b5c6d7e8f90"
 UUID = "0194a3f2-7c1e-7abc-9def-0123456789ab"

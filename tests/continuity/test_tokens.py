@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity import token_costs
+from heyaira.continuity.budget import token_costs
+from heyaira.continuity.budget.tokens import estimate_tokens
 from heyaira.continuity.text import compact_json
-from heyaira.continuity.tokens import estimate_tokens
 
 DIGESTS = [hashlib.sha256(bytes([n])).digest() for n in range(250)]
 

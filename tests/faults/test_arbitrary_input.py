@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from heyaira.client import ENVELOPE
-from smoke.servers import Server
+from heyaira.remote.client import ENVELOPE
+from smoke.rig.servers import Server
 from tests.auth.flow import REDIRECT, Flow, browser
 from tests.support import SECRET, Project, new_task, remember
 from tests.tool_walk import ALL_SCOPES, REPOSITORY, TOOLS, schema_of, seed, valid_calls

@@ -11,10 +11,10 @@ import psutil
 import psycopg
 import pytest
 
-from heyaira.store import migrations
-from heyaira.store.embedded import EmbeddedDatabase
-from smoke.processes import family, kill, postmaster, wait_for
-from smoke.servers import HEYAIRA, embedded_database, environment, scratch_home
+from heyaira.admin import migrations
+from heyaira.admin.embedded import EmbeddedDatabase
+from smoke.rig.processes import family, kill, postmaster, wait_for
+from smoke.rig.servers import HEYAIRA, embedded_database, environment, scratch_home
 
 
 @pytest.fixture
@@ -71,6 +71,6 @@ def test_a_full_disk_loses_nothing(tmp_path):
     mount = ["unshare", "--mount", "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("only root on Linux can mount a small disk")
-    check = [sys.executable, "-m", "smoke.full_disk"]
+    check = [sys.executable, "-m", "smoke.faults.full_disk"]
     done = subprocess.run(check, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

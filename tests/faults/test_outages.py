@@ -11,10 +11,10 @@ from functools import partial
 import psycopg
 import pytest
 
-from heyaira.client import Client, fetch
 from heyaira.continuity.errors import HeyAiraError
-from smoke.processes import family, frozen, kill, postmaster, wait_for
-from smoke.servers import Server, embedded_database, scratch_home
+from heyaira.remote.client import Client, fetch
+from smoke.rig.processes import family, frozen, kill, postmaster, wait_for
+from smoke.rig.servers import Server, embedded_database, scratch_home
 from tests.support import SECRET, Project, at_once, new_task, refused
 
 CONNECTIONS = 4

@@ -11,8 +11,8 @@ import psutil
 
 from heyaira.continuity.text import timestamp
 from heyaira.journal.place import Journal
-from smoke.servers import HEYAIRA
-from smoke.workers import wait_for_workers, workers
+from smoke.rig.servers import HEYAIRA
+from smoke.rig.workers import wait_for_workers, workers
 from tests.journal.support import new_repository
 
 # Stands in for the harness's process: runs a hook for each line, and answers with a line.

@@ -10,15 +10,15 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
-from heyaira.harness.hook_events import hook_health
-from heyaira.harness.hook_threads import Thread
-from heyaira.harness.hook_worker import Worker
+from heyaira.harness.hooks.events import hook_health
+from heyaira.harness.hooks.threads import Thread
+from heyaira.harness.hooks.worker import Worker
 from heyaira.harness.lifecycle import import_transcript
 from heyaira.journal.connection import load_connection, save_connection, write_connection
 from heyaira.journal.history import read_messages
-from smoke.real_clients.desk import everything
-from smoke.servers import HEYAIRA
-from smoke.workers import eventually, workers
+from smoke.clients.desk import everything
+from smoke.rig.servers import HEYAIRA
+from smoke.rig.workers import eventually, workers
 from tests.harness.hooked import repository
 from tests.journal.support import files_holding, git, new_repository, sql, texts
 from tests.support import new_task, remember, start_work
@@ -380,7 +380,13 @@ def test_the_last_request_is_served_whenever_it_comes(place, client):
 
 
 def test_the_prompt_hook_imports_nothing_slow():
-    code = "import sys, heyaira.cli.hook, heyaira.harness.turns; print(*sys.modules)"
+    modules = "heyaira.cli.repo.hook, heyaira.harness.transcripts.turns"
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    slow = {"heyaira.client", "heyaira.continuity.checkpoints", "psutil", "subprocess"}
+    slow = {
+        "heyaira.remote.client",
+        "heyaira.continuity.checkpoints.summary",
+        "psutil",
+        "subprocess",
+    }
     assert not slow.intersection(loaded)

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.transcripts import Follower, read_transcript
-from heyaira.harness.turns import SETTLED, hook_message
+from heyaira.harness.transcripts.reading import Follower, read_transcript
+from heyaira.harness.transcripts.turns import SETTLED, hook_message
 
 AT = "2027-01-02T10:00:00.000Z"
 TOOL_USE = {"type": "tool_use", "name": "Bash"}

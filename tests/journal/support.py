@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from heyaira.continuity.records import message_id
 from heyaira.continuity.text import timestamp
 from heyaira.journal.connection import Connection, write_connection
-from heyaira.journal.expand import expand
 from heyaira.journal.history import read_messages
+from heyaira.journal.recovery.expand import expand
 from heyaira.journal.writing import append_message
 
 LONG_AGO = "2020-01-01T00:00:00.000Z"

@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from heyaira.continuity.budget.tokens import estimate_tokens
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json
-from heyaira.continuity.tokens import estimate_tokens
 from heyaira.harness import lifecycle
 from heyaira.journal import extras
 from heyaira.journal.checkpoints import write_checkpoint
-from heyaira.journal.expand import expand
 from heyaira.journal.history import create_branch
-from heyaira.journal.probe import probe
+from heyaira.journal.recovery.expand import expand
+from heyaira.journal.recovery.probe import probe
 from heyaira.journal.writing import begin_run, write
 from tests.journal.support import (
     LONG_AGO,

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json
 from heyaira.journal import spool
-from heyaira.journal.backups import backup
-from heyaira.journal.expand import expand
-from heyaira.journal.forget import forget
 from heyaira.journal.history import read_messages
-from heyaira.journal.salvage import recover
+from heyaira.journal.recovery.expand import expand
+from heyaira.journal.upkeep.backups import backup
+from heyaira.journal.upkeep.forget import forget
+from heyaira.journal.upkeep.salvage import recover
 from heyaira.journal.writing import append_message, begin_run, end_run, write
 from tests.journal.support import database_away, message, say, sql, texts
 

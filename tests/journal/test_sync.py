@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from heyaira.client import Client
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import MESSAGE_BYTES
 from heyaira.harness import lifecycle
 from heyaira.journal import extras
 from heyaira.journal.connection import load_connection, save_connection, saved_client
-from heyaira.journal.forget import forget
-from heyaira.journal.prune import prune
 from heyaira.journal.sync import backlog, sync
+from heyaira.journal.upkeep.forget import forget
+from heyaira.journal.upkeep.prune import prune
 from heyaira.journal.writing import begin_run, record_tool_use, write
-from smoke.servers import throwaway_server
+from heyaira.remote.client import Client
+from smoke.rig.servers import throwaway_server
 from tests.journal.support import LONG_AGO, message, say, sql
 
 

@@ -9,15 +9,15 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness import lifecycle
 from heyaira.journal import checkpoints, extras, spool
 from heyaira.journal.access import use
-from heyaira.journal.backups import backup, backup_files
 from heyaira.journal.checkpoints import latest, write_checkpoint
 from heyaira.journal.connection import destination_of, load_connection
-from heyaira.journal.expand import expand
-from heyaira.journal.forget import forget
 from heyaira.journal.history import create_branch, list_sessions
-from heyaira.journal.prune import prune
-from heyaira.journal.salvage import recover
+from heyaira.journal.recovery.expand import expand
 from heyaira.journal.sync import backlog
+from heyaira.journal.upkeep.backups import backup, backup_files
+from heyaira.journal.upkeep.forget import forget
+from heyaira.journal.upkeep.prune import prune
+from heyaira.journal.upkeep.salvage import recover
 from heyaira.journal.writing import begin_run, write
 from tests.journal.support import (
     LONG_AGO,

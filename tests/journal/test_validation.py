@@ -1,6 +1,6 @@
 import pytest
 
-from heyaira.continuity.checkpoints import summarize
+from heyaira.continuity.checkpoints.summary import summarize
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.validation import validate
 from tests.journal.support import LONG_AGO, message

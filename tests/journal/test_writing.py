@@ -8,12 +8,12 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import MESSAGE_BYTES
 from heyaira.harness import lifecycle
 from heyaira.journal import extras
-from heyaira.journal.backups import backup
-from heyaira.journal.expand import expand
 from heyaira.journal.history import create_branch, read_messages
 from heyaira.journal.place import Journal
+from heyaira.journal.recovery.expand import expand
+from heyaira.journal.upkeep.backups import backup
 from heyaira.journal.writing import append_message, begin_run, end_run, record_tool_use, write
-from smoke import journal_kills
+from smoke.faults import journal_kills
 from tests.journal.support import (
     LONG_AGO,
     database_away,

@@ -1,7 +1,7 @@
 """The chaos checker must notice each kind of damage."""
 
-from smoke.chaos.checker import check
-from smoke.chaos.clients import Written
+from smoke.faults.chaos.checker import check
+from smoke.faults.chaos.clients import Written
 
 
 def test_the_checker_names_what_is_lost_doubled_unchained_or_stored_though_refused(client):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smoke import seeding
+from smoke.rig import seeding
 from tests import prose
 from tests.support import finish_work, new_task, refused, remember, start_work
 

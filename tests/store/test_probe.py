@@ -4,10 +4,10 @@ import random
 import pytest
 from hypothesis import given, settings
 
-from heyaira.continuity.budget import cost
+from heyaira.continuity.budget.cards import cost
 from heyaira.continuity.text import compact_json
 from heyaira.server import mcp
-from smoke import seeding
+from smoke.rig import seeding
 from tests import prose
 from tests.support import finish_work, new_task, refused, remember, start_work
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heyaira.store.reindex import reindex
-from smoke import seeding
+from heyaira.admin.reindex import reindex
+from smoke.rig import seeding
 from tests import prose
 from tests.support import at_once, finish_work, new_task, refused, remember, start_work
 

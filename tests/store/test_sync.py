@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from heyaira.client import Client, TokenRefused
-from heyaira.continuity.checkpoints import parse_summary, summarize
+from heyaira.admin.reindex import reindex
+from heyaira.continuity.checkpoints.summary import parse_summary, summarize
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import timestamp
-from heyaira.journal.batches import send_batch
-from heyaira.store.reindex import reindex
+from heyaira.remote.batches import send_batch
+from heyaira.remote.client import Client, TokenRefused
 from tests.support import at_once, finish_work, new_task, refused, remember, start_work
 
 LONG_AGO = "2020-01-01T00:00:00.000Z"

@@ -1,5 +1,5 @@
 from smoke.bench.corpus import Task
-from smoke.trackers import round_trip
+from smoke.quality.trackers import round_trip
 from tests.support import at_once, new_task, refused
 
 

@@ -13,16 +13,17 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from heyaira import __version__
-from heyaira.cli.operator import database_url
-from heyaira.client import Client
-from heyaira.journal import backups, extras, history, spool, writing
+from heyaira.cli.host.operator import database_url
+from heyaira.journal import extras, history, spool, writing
 from heyaira.journal.checkpoints import write_checkpoint
-from heyaira.journal.forget import forget
 from heyaira.journal.place import Journal
-from heyaira.store import tokens
-from smoke.servers import Server
+from heyaira.journal.upkeep import backups
+from heyaira.journal.upkeep.forget import forget
+from heyaira.remote.client import Client
+from heyaira.store.access import tokens
+from smoke.rig.servers import Server
+from tests.admin import sample
 from tests.journal.support import database_away, say
-from tests.store import sample
 from tests.support import SECRET, Project, remember
 from tests.upgrades.reading import TOKEN, command, read_journal, read_project
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from heyaira.cli import main
 from heyaira.journal.place import Journal
-from tests.store.sample import read_all
+from tests.admin.sample import read_all
 
 # A made-up token, whose hash the dump holds.
 TOKEN = "hya_" + "0" * 48

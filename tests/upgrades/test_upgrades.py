@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from heyaira import __version__
-from heyaira.client import Client
-from smoke.servers import Server
-from tests.store.sample import AWKWARD
+from heyaira.remote.client import Client
+from smoke.rig.servers import Server
+from tests.admin.sample import AWKWARD
 from tests.support import SECRET, new_task, remember
 from tests.upgrades.reading import TOKEN, command, read_journal, read_project
 

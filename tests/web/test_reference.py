@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from heyaira.client import fetch
+from heyaira.remote.client import fetch
 from heyaira.web import reference
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "tools.md"

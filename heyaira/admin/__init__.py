@@ -1,0 +1,1 @@
+"""The operator's work on the database as a whole."""

@@ -1,0 +1,249 @@
+"""Erase a record's text for good: the one change that the append-only records allow.
+
+Each text becomes ERASED, in the record and in every copy that HeyAira made of it. Ids, links,
+authors and times stay. The triggers of sql/server/0001_records.sql admit no other change.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import LiteralString
+
+from psycopg import sql
+
+from heyaira.continuity import ids
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import compact_json, timestamp
+from heyaira.store import memory, receipts, sync, tasks
+from heyaira.store.database import Row
+from heyaira.store.search.index import (
+    Document,
+    entry_document,
+    index_documents,
+    receipt_document,
+    task_document,
+)
+from heyaira.store.writes import Write
+
+ERASED = "[erased]"
+OPERATOR = "[operator]"
+
+_ENTRY_TEXT = ("title", "body", "rationale", "source")
+# What a receipt copies to its task.
+_HANDOFF = ("completed_work", "next_step", "blockers", "branch")
+_TASK_TEXT = ("title", "description", *_HANDOFF)
+_RECEIPT_TEXT = (
+    *("harness", "session_ref", "thread_id", "model", "test_summary", "changed_paths"),
+    *_HANDOFF,
+)
+# With its letter: a bare number does not say which record is meant.
+_SHARED_ID = re.compile("([MTR])-[0-9]{1,9}")
+
+
+async def erase(write: Write, record_id: str, subject: str | None = None) -> list[str]:
+    """Gives the id, then those of the records that went with it because they hold its text."""
+    await write.db.execute("SET LOCAL heyaira.erasing = on")
+    record_id = record_id.strip()
+    if subject is None and (shared := _SHARED_ID.fullmatch(record_id.upper())):
+        action = {ids.ENTRY: _erase_entry, ids.TASK: _erase_task, ids.RECEIPT: _erase_receipt}
+        erased, about = await action[shared[1]](write, int(record_id[2:])), {}
+    else:
+        subject = await _whose(write, record_id, subject)
+        erased, about = await _erase_synced(write, record_id, subject), {"subject": subject}
+    write.record("record.erased", erased[0], {**about, "with": erased[1:]})
+    return erased
+
+
+async def _erase_entry(write: Write, number: int) -> list[str]:
+    entry = await memory.fetch(write.db, write.project_id, number)
+    # As a note, the tombstone takes no room from the decisions and constraints in a probe.
+    entry = _blank(entry, _ENTRY_TEXT) | {"type": "note"}
+    await _update(write, "entries", entry, ("type", *_ENTRY_TEXT))
+    name = f"{ids.ENTRY}-{number}"
+    document = entry_document(entry, superseded=bool(entry["superseded_by"]))
+    await _index_afresh(write, document, name, await _events(write, [name]))
+    return [name]
+
+
+async def _erase_task(write: Write, number: int) -> list[str]:
+    """Its receipts go too: they hold its handoffs."""
+    task = await tasks.fetch(write.db, write.project_id, number)
+    own = await _receipts_of(write, number)
+    events = await _events(write, [f"{ids.TASK}-{number}", *own])
+    texts = {(name, event["changes"].get(name)) for event in events for name in _TASK_TEXT}
+    task = await _erase_work(write, task, own, texts, events)
+    # Closed, so that no probe hands a thread an empty task.
+    await tasks.change(replace(write, actor=OPERATOR), "task.erased", task, {"status": "done"})
+    return [f"{ids.TASK}-{number}", *own]
+
+
+async def _erase_receipt(write: Write, number: int) -> list[str]:
+    name = f"{ids.RECEIPT}-{number}"
+    receipt = await receipts.fetch(write.db, write.project_id, number)
+    task = await tasks.fetch(write.db, write.project_id, receipt["task"])
+    others = await _receipts_of(write, task["number"])
+    events = await _events(write, [f"{ids.TASK}-{task['number']}", *others])
+    del others[name]
+    # Its start's next step and branch may have been replaced when it finished.
+    states = [receipt, *(event["changes"] for event in events if event["target"] == name)]
+    texts = {(field, state.get(field)) for state in states for field in _HANDOFF}
+    # What another receipt also says, such as the branch, is that one's as much as this one's.
+    texts -= {(field, other[field]) for other in others.values() for field in _HANDOFF}
+    await _erase_work(write, task, {name: receipt}, texts, events)
+    return [name]
+
+
+async def _erase_work(
+    write: Write,
+    task: Row,
+    erased: dict[str, Row],
+    texts: Collection[tuple[str, object]],
+    events: list[Row],
+) -> Row:
+    """Erase these receipts, and each (field, text) from every version of their task."""
+    task_id = f"{ids.TASK}-{task['number']}"
+    # The task's fields that held such a text at this point of its history. A stored reply may
+    # have cut the text, so it cannot be recognised there.
+    tainted: set[str] = set()
+    for event in events:
+        changes = event["changes"]
+        if event["target"] == task_id:
+            tainted -= changes.keys()
+            tainted |= {f for f in _TASK_TEXT if f in changes and (f, changes[f]) in texts}
+            changes = _blank(changes, tainted)
+        elif event["target"] in erased:
+            changes = _blank(changes, _RECEIPT_TEXT)
+        result = event["result"] and _blank_reply(event["result"], tainted, erased)
+        if (changes, result) != (event["changes"], event["result"]):
+            blanked = event | {"changes": changes, "result": result}
+            await _update(write, "events", blanked, ("changes", "result"))
+    for name, receipt in erased.items():
+        receipt = _blank(receipt, _RECEIPT_TEXT)
+        await _update(write, "receipts", receipt, _RECEIPT_TEXT)
+        await _index_afresh(write, receipt_document(receipt), name, events)
+    task = _blank(task, tainted)
+    await _update(write, "tasks", task, _TASK_TEXT)
+    await _index_afresh(write, task_document(task), task_id, events)
+    return task
+
+
+def _blank_reply(reply: Row, task_fields: Collection[str], erased: Collection[str]) -> Row:
+    reply = reply | {"task": _blank(reply["task"], task_fields)}
+    if "receipt" in reply and reply["receipt"]["id"] in erased:
+        reply["receipt"] = _blank(reply["receipt"], _RECEIPT_TEXT)
+    # A warning names the session of the receipt that was overtaken.
+    warned_of = re.findall(rf"{ids.RECEIPT}-\d+", " ".join(reply.get("warnings", ())))
+    return _blank(reply, ["warnings"]) if any(name in erased for name in warned_of) else reply
+
+
+def _blank(record: Row, fields: Collection[str]) -> Row:
+    filled = [name for name in fields if record.get(name)]
+    return record | {f: [ERASED] if isinstance(record[f], list) else ERASED for f in filled}
+
+
+async def _receipts_of(write: Write, task: int) -> dict[str, Row]:
+    rows = await write.db.rows(
+        "SELECT * FROM receipts WHERE project_id = %(project)s AND task = %(task)s ORDER BY number",
+        project=write.project_id,
+        task=task,
+    )
+    return {f"{ids.RECEIPT}-{row['number']}": row for row in rows}
+
+
+async def _events(write: Write, targets: list[str]) -> list[Row]:
+    """A subject or a project may be named like a record, so the action counts too."""
+    return await write.db.rows(
+        """
+        SELECT number, target, changes, result FROM events
+        WHERE project_id = %(project)s AND target = ANY (%(targets)s)
+          AND split_part(action, '.', 1) IN ('entry', 'task', 'receipt')
+        ORDER BY number
+        """,
+        project=write.project_id,
+        targets=targets,
+    )
+
+
+async def _update(write: Write, table: LiteralString, row: Row, fields: Collection[str]) -> None:
+    statement = sql.SQL(
+        """
+        UPDATE {table}
+        SET ({fields}) = (SELECT {fields} FROM json_populate_record(NULL::{table}, %s))
+        WHERE project_id = %s AND number = %s
+        """
+    ).format(table=sql.Identifier(table), fields=sql.SQL(", ").join(map(sql.Identifier, fields)))
+    values = compact_json({name: row[name] for name in fields})
+    await write.db.execute(statement, [values, write.project_id, row["number"]])
+
+
+async def _index_afresh(write: Write, document: Document, name: str, events: list[Row]) -> None:
+    """Remove every earlier state of a document. It keeps its position, as a reindex would give."""
+    now = write.counters["last_event"] + 1
+    await index_documents(write.db, [{**document, "weights": None, "position": now}])
+    position = max(event["number"] for event in events if event["target"] == name)
+    await index_documents(write.db, [{**document, "position": position}])
+
+
+async def _whose(write: Write, record_id: str, subject: str | None) -> str:
+    holders = await write.db.rows(
+        """
+        SELECT subject FROM members m
+        WHERE project_id = %(project)s AND subject = coalesce(%(subject)s, subject) AND EXISTS (
+            SELECT FROM messages WHERE project_id = m.project_id AND subject = m.subject
+              AND id = %(id)s
+            UNION ALL
+            SELECT FROM checkpoints WHERE project_id = m.project_id AND subject = m.subject
+              AND (id = %(id)s OR %(id)s = ANY (sources))
+        ) ORDER BY subject
+        """,
+        project=write.project_id,
+        subject=subject,
+        id=record_id,
+    )
+    subjects: list[str] = [holder["subject"] for holder in holders]
+    if not subjects:
+        raise HeyAiraError(
+            "not_found",
+            "This project has no such record. Give an id such as M-7, T-12 or R-3, "
+            "or that of a synced message or checkpoint.",
+        )
+    if len(subjects) > 1:
+        raise HeyAiraError(
+            "invalid_input",
+            f"Several members have a record with that id ({', '.join(subjects)}). "
+            "Name one with --subject.",
+        )
+    return subjects[0]
+
+
+async def _erase_synced(write: Write, record_id: str, subject: str) -> list[str]:
+    """A checkpoint takes the messages that it quotes with it, or the next would quote them again.
+
+    A message takes its session's checkpoint, whose summary may use it without naming it.
+    """
+    upload = await sync.begin(write.db, write.project_id, subject)
+    related = await write.db.rows(
+        """
+        WITH own AS (
+            SELECT id, session, sources FROM checkpoints
+            WHERE project_id = %(project)s AND subject = %(subject)s
+        )
+        SELECT unnest(sources) AS id FROM own WHERE id = %(id)s
+        UNION
+        SELECT id FROM own WHERE %(id)s = ANY (sources) OR session = (
+            SELECT session FROM messages
+            WHERE project_id = %(project)s AND subject = %(subject)s AND id = %(id)s
+        )
+        ORDER BY id
+        """,
+        **upload.whose,
+        id=record_id,
+    )
+    erased = list(dict.fromkeys([record_id, *(row["id"] for row in related)]))
+    for name in erased:
+        # An order for a message also holds for a checkpoint with that id.
+        await sync.forget(
+            upload, {"kind": "forget", "id": name, "scope": "message", "at": timestamp(write.now)}
+        )
+    await sync.end(upload)
+    return erased

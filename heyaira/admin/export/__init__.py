@@ -1,0 +1,1 @@
+"""A project as JSON Lines, out and in."""

@@ -1,0 +1,148 @@
+"""Rebuild a project's search index from its records."""
+
+from collections.abc import Callable
+from typing import LiteralString
+
+from heyaira.continuity.search.conversation import checkpoint_weights, message_weights
+from heyaira.continuity.text import compact_json
+from heyaira.store import memory
+from heyaira.store.database import Connection, Row
+from heyaira.store.search.index import (
+    CHECKPOINT,
+    MESSAGE,
+    Document,
+    entry_document,
+    private_document,
+    receipt_document,
+    task_document,
+)
+from heyaira.store.writes import Write, perform
+
+_BATCH = 500
+_TABLES: tuple[LiteralString, ...] = (
+    *("documents", "replaced_documents", "postings"),
+    *("posted", "term_estimates", "shelf_sizes"),
+)
+_SOURCES: dict[str, tuple[LiteralString, Callable[[Row], Document]]] = {
+    "entry": (memory.SELECT, lambda e: entry_document(e, superseded=bool(e["superseded_by"]))),
+    "task": ("SELECT * FROM tasks", task_document),
+    "receipt": ("SELECT * FROM receipts", receipt_document),
+}
+
+
+async def reindex(db: Connection, project_id: int) -> int:
+    """Count the records indexed. Reads use the old index until the end; writes wait."""
+    return await perform(db, project_id, None, rebuild)
+
+
+async def rebuild(write: Write) -> int:
+    db, project_id = write.db, write.project_id
+    # Syncs take these locks instead of the project's.
+    members = await db.rows(
+        "SELECT * FROM members WHERE project_id = %(project)s FOR NO KEY UPDATE", project=project_id
+    )
+    for table in _TABLES:
+        await db.run(f"DELETE FROM {table} WHERE project_id = %(project)s", project=project_id)
+    # Cursors pin a state of the index that is now gone.
+    await db.run("UPDATE projects SET cursor_key = DEFAULT WHERE id = %(id)s", id=project_id)
+    total = 0
+    for noun, (select, document_of) in _SOURCES.items():
+        async with db.cursor("records") as records:
+            await records.execute(
+                f"""
+                SELECT record.*, position FROM (
+                    SELECT substr(target, 3)::int AS changed, max(number) AS position FROM events
+                    WHERE project_id = %(project)s AND starts_with(action, %(action)s)
+                    GROUP BY target ORDER BY position
+                ) latest, LATERAL (
+                    {select} WHERE project_id = %(project)s AND number = changed OFFSET 0
+                ) record
+                """,
+                {"project": project_id, "action": f"{noun}."},
+            )
+            while rows := await records.fetchmany(_BATCH):
+                await add_documents(
+                    db, [{**document_of(r), "position": r["position"]} for r in rows]
+                )
+                total += len(rows)
+    for member in members:
+        total += await _rebuild_private(db, member)
+    await count_documents(db, project_id)
+    return total
+
+
+async def _rebuild_private(db: Connection, member: Row) -> int:
+    whose = {"project": member["project_id"], "subject": member["subject"]}
+    total = 0
+    async with db.cursor("records") as records:
+        await records.execute(
+            """
+            SELECT number, at, text, NULL::json AS record, NULL AS task, NULL AS repository
+            FROM messages
+            WHERE project_id = %(project)s AND subject = %(subject)s
+            UNION ALL
+            SELECT number, at, NULL, record, task, repository FROM checkpoints
+            WHERE project_id = %(project)s AND subject = %(subject)s
+            ORDER BY at, number
+            """,
+            whose,
+        )
+        while rows := await records.fetchmany(_BATCH):
+            await add_documents(
+                db, [_private(member, row, at) for at, row in enumerate(rows, total + 1)]
+            )
+            total += len(rows)
+    await db.run(
+        """
+        UPDATE members SET last_synced = greatest(last_synced, %(total)s)
+        WHERE project_id = %(project)s AND subject = %(subject)s
+        """,
+        **whose,
+        total=total,
+    )
+    return total
+
+
+def _private(member: Row, row: Row, position: int) -> Document:
+    if row["record"]:
+        kind, weights = CHECKPOINT, checkpoint_weights(row["record"])
+    else:
+        kind, weights = MESSAGE, message_weights(row["text"])
+    document = private_document(member["project_id"], member["number"], kind, row, weights)
+    return {**document, "position": position}
+
+
+async def add_documents(db: Connection, documents: list[Document]) -> None:
+    """What index_document does for one new document, in bulk and without the counting."""
+    await db.run(
+        """
+        WITH added AS (
+            INSERT INTO documents
+            SELECT * FROM jsonb_populate_recordset(NULL::documents, %(documents)s) RETURNING *
+        )
+        INSERT INTO postings
+        SELECT * FROM postings_of(ARRAY(SELECT added::documents FROM added)) ORDER BY shelf, term
+        """,
+        documents=compact_json(documents),
+    )
+
+
+async def count_documents(db: Connection, project_id: int) -> None:
+    await db.run(
+        """
+        WITH sized AS (
+            INSERT INTO shelf_sizes
+            SELECT project_id, owner, shelf, coalesce(repository, ''), count(*) FROM documents
+            WHERE project_id = %(project)s GROUP BY 1, 2, 3, 4
+        ), marked AS (
+            INSERT INTO posted
+            SELECT project_id, owner, max(position) FROM documents
+            WHERE project_id = %(project)s GROUP BY 1, 2
+        )
+        INSERT INTO term_estimates
+        SELECT project_id, owner, shelf, term, 16 * count(*)
+        FROM documents, jsonb_object_keys(weights) term
+        WHERE project_id = %(project)s AND is_sampled(record) GROUP BY 1, 2, 3, 4
+        """,
+        project=project_id,
+    )

@@ -1,0 +1,91 @@
+"""`heyaira member`."""
+
+import os
+from urllib.parse import urlsplit
+
+import click
+
+from heyaira.cli.host.operator import change_project, external_url, read_project
+from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
+from heyaira.remote.client import LOOPBACK_HOSTS, origin_of
+from heyaira.remote.local_server import url_file
+from heyaira.store.access import keys, members
+from heyaira.store.callers import ROLE_SCOPES
+from heyaira.store.database import Row
+from heyaira.store.writes import Write
+
+
+@click.group()
+def member() -> None:
+    """Say who belongs to a project, and in which role."""
+
+
+@member.command()
+@click.argument("project")
+@click.argument("subject")
+@click.option("--role", required=True, type=click.Choice(list(ROLE_SCOPES), case_sensitive=False))
+@json_option
+def add(project: str, subject: str, role: str, as_json: bool) -> None:
+    """Add a member, or change their role. A subject who has no personal key is given one."""
+    url = _mcp_url()
+
+    async def change(write: Write) -> Row:
+        before = await members.role_of(write.db, write.project_id, subject.strip())
+        added = await members.set_role(write, subject, role)
+        projects = await members.projects_of(write.db, added["subject"])
+        return added | {
+            "project": next(each["name"] for each in projects if each["id"] == write.project_id),
+            "other_projects": [each["name"] for each in projects if each["id"] != write.project_id],
+            "was_member": before != members.NO_ROLE,
+            "url": url,
+            "key": await keys.create_first(write.db, added["subject"]),
+        }
+
+    added = change_project(project, change)
+    if as_json:
+        print_json(added)
+        return
+    print_note(f"{added['subject']} is now {role} in {added['project']}.")
+    if added["was_member"] and not added["key"]:
+        return
+    if added["other_projects"]:
+        print_note(f"They are also a member of: {', '.join(added['other_projects'])}.")
+    if not added["key"]:
+        print_note("They have a key already. If this is another person, use another subject.")
+    if url and urlsplit(url).hostname in LOOPBACK_HOSTS:
+        print_note(f"Only this machine can reach {url}. Others need a shared server.")
+    print_note("Send them this, privately:\n")
+    print_text(_invitation(added))
+
+
+@member.command()
+@click.argument("project")
+@click.argument("subject")
+def revoke(project: str, subject: str) -> None:
+    """Remove a member. Their tokens and grants stop working for good."""
+    change_project(project, lambda write: members.set_role(write, subject, members.NO_ROLE))
+    print_text(f"Revoked {subject}.")
+
+
+@member.command("list")
+@click.argument("project")
+@json_option
+def list_members(project: str, as_json: bool) -> None:
+    """List a project's members."""
+    print_table(read_project(project, members.list_all), as_json)
+
+
+def _mcp_url() -> str | None:
+    if public_url := os.environ.get("HEYAIRA_PUBLIC_URL"):
+        return f"{origin_of(public_url)}/mcp"
+    return url_file().read_text() if not external_url() and url_file().exists() else None
+
+
+def _invitation(added: Row) -> str:
+    url = added["url"] or "<this server's URL>/mcp"
+    key = f"this personal key:\n\n  {added['key']}" if added["key"] else "the key you already have."
+    return (
+        f"You can now use the HeyAira project {added['project']}. In your repository, run\n\n"
+        f"  heyaira connect {url}\n\n"
+        f"or give that URL to any MCP client. Sign in with {key}"
+    )

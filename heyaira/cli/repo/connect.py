@@ -1,0 +1,241 @@
+"""`heyaira connect` and `disconnect`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from heyaira.cli.output import print_note, print_text
+from heyaira.cli.repo.session import binding_advice, repository_standing
+from heyaira.cli.repo.signing_in import credential, sign_out
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.git.state import could_be_committed, git, hosted_remote
+from heyaira.harness.setup import obstacles, places, registration
+from heyaira.harness.setup.entries import HEADERS_OPTION
+from heyaira.harness.transcripts.past_threads import past_transcripts
+from heyaira.journal import connection as saved
+from heyaira.journal.connection import Connection
+from heyaira.journal.place import Journal
+from heyaira.remote.batches import send_batch
+from heyaira.remote.client import Client, origin_of
+from heyaira.remote.local_server import local_client
+
+# A harness keeps the header for as long as it works, and gives its helper ten seconds.
+_HEADER_SPARE_SECONDS = 3000
+_HEADER_TIMEOUT_SECONDS = 8
+
+
+@click.command()
+@click.argument("url", required=False)
+@click.option(
+    "--harness",
+    "chosen",
+    multiple=True,
+    type=click.Choice(list(places.NAMES)),
+    help="[default: those that are installed]",
+)
+@click.option(
+    "--capture/--no-capture",
+    default=None,
+    help="Record prompts and replies. [default: as before, at first on]",
+)
+@click.option(
+    "--share-checkpoints/--no-share-checkpoints",
+    "share",
+    default=None,
+    help="Let the project's members read your checkpoints. [default: as before, at first off]",
+)
+@click.option("--token-stdin", is_flag=True, help="Read a project token instead of signing in.")
+@click.option(
+    "--import/--no-import",
+    "import_past",
+    default=None,
+    help="Import this repository's past transcripts. [default: ask, if there is a terminal]",
+)
+@click.option(
+    HEADERS_OPTION,
+    "headers_for",
+    metavar="FOLDER",
+    help="Only print the credential that FOLDER has for URL. Harnesses call this.",
+)
+def connect(
+    url: str | None,
+    chosen: tuple[str, ...],
+    capture: bool | None,
+    share: bool | None,
+    token_stdin: bool,
+    import_past: bool | None,
+    headers_for: str | None,
+) -> None:
+    """Connect this repository's Codex and Claude Code to a server.
+
+    With a URL, sign in there. Without one, use HEYAIRA_URL with HEYAIRA_TOKEN, else the saved
+    connection, else the server on this machine.
+    """
+    url = url and f"{origin_of(url)}/mcp"
+    if headers_for:
+        _print_headers(Journal(headers_for), url)
+        return
+    journal = Journal()
+    harnesses = _harnesses(journal, chosen)
+    before = saved.load_connection(journal)
+    client, grant = credential(journal, url, token_stdin)
+    identity = send_batch(client, [])
+    plan = places.plan(journal, harnesses, client.url, None if grant else client.token)
+    registration.check(plan.entries)
+
+    target = saved.destination(client.url, identity["project_id"], identity["subject"])
+    is_same = saved.destination_of(before) == target
+    if capture is None:
+        capture = not before or before["capture"]
+    if share is None:
+        share = bool(before and is_same and before["share_checkpoints"])
+    connection = saved.save_connection(
+        journal, client, capture=capture, share_checkpoints=share, grant=grant
+    )
+    registration.register(journal, plan.entries)
+
+    print_text(
+        f"Connected {journal.repository} to project {connection['project']} "
+        f"at {client.url}, as {connection['subject']}."
+    )
+    if before and not is_same:
+        print_text(f"What was recorded for project {before['project']} is not sent to this one.")
+    if before and not (grant and saved.has_grant(before, grant)):
+        sign_out(before)
+    try:
+        _check_remote(journal, client, connection["project"])
+    except HeyAiraError as error:
+        print_note(f"Warning: the remote could not be checked against the project. {error}")
+    _describe(journal, connection, harnesses, plan)
+    if import_past or (import_past is None and capture and not is_same):
+        _offer_import(journal, harnesses, ask=not import_past)
+
+
+@click.command()
+def disconnect() -> None:
+    """Undo `connect` for this repository. Its journal, and what the server has, stay."""
+    journal = Journal()
+    connection = saved.load_connection(journal)
+    harnesses = registration.registered_harnesses(journal) or list(places.NAMES)
+    changed = registration.unregister(journal, places.plan(journal, harnesses, "").entries)
+    saved.remove_connection(journal)
+    for path in changed:
+        print_text(f"{'Restored' if path.exists() else 'Removed'} {path}")
+    if not connection:
+        print_text("This repository is not connected.")
+        return
+    sign_out(connection)
+    print_text(
+        f"Disconnected from project {connection['project']}. Nothing more is captured or sent.\n"
+        f"The journal stays in {journal.folder}."
+    )
+
+
+def _print_headers(journal: Journal, url: str | None) -> None:
+    connection = saved.fresh_connection(journal, _HEADER_TIMEOUT_SECONDS, _HEADER_SPARE_SECONDS)
+    if not connection or url not in (None, connection["url"]):
+        raise HeyAiraError(
+            "not_found",
+            f"{journal.repository} is not connected to {url or 'a server'}. Run `heyaira connect`.",
+        )
+    click.echo(json.dumps({"Authorization": f"Bearer {connection['token']}"}))
+
+
+def _harnesses(journal: Journal, chosen: tuple[str, ...]) -> list[str]:
+    """Those to set up, once it is known that they can be: nobody should sign in for nothing."""
+    # One that is already registered must follow the connection wherever it goes.
+    registered = registration.registered_harnesses(journal)
+    harnesses = list(dict.fromkeys([*registered, *(chosen or places.installed_harnesses())]))
+    if journal.work_tree == Path.home().resolve() or any(
+        places.harness_home(name).resolve() == journal.work_tree / f".{name}" for name in harnesses
+    ):
+        raise HeyAiraError(
+            "invalid_input",
+            f"Settings in {journal.work_tree} would apply to every repository. "
+            "Run `heyaira connect` in the repository that you work in.",
+        )
+    for harness in harnesses:
+        if clash := obstacles.clash(harness):
+            raise HeyAiraError("invalid_input", f"{clash.problem} {clash.fix} Nothing was changed.")
+    for entry in places.plan(journal, harnesses, "").entries:
+        registration.is_registered(entry)  # raises if its file cannot be read
+    return harnesses
+
+
+def _check_remote(journal: Journal, client: Client, project: str) -> None:
+    remote = hosted_remote(journal.work_tree)
+    if not remote or (standing := repository_standing(client, remote)) == "bound":
+        return
+    local = local_client()
+    is_local = local and (local.url, local.token) == (client.url, client.token)
+    if is_local and not os.environ.get("HEYAIRA_DATABASE_URL"):
+        # The first token has no admin scope, but whoever holds it is the operator.
+        from heyaira.cli.host.operator import change_project
+        from heyaira.store import repositories
+
+        head = git(journal.work_tree, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+        branch = head and head.removeprefix("refs/remotes/origin/")
+        change_project(project, lambda write: repositories.bind(write, remote.url, branch))
+        print_text(f"Bound {remote.key} to the project.")
+    elif standing == "foreign":
+        print_note("Warning: " + " ".join(binding_advice(project, remote)))
+
+
+def _describe(
+    journal: Journal, connection: Connection, harnesses: list[str], plan: places.Plan
+) -> None:
+    lines = [""]
+    for entry in plan.entries:
+        if entry.kind != "ignore":
+            seen = entry.path != places.claude_state_file() and could_be_committed(entry.path)
+            remark = " (for this machine only: do not commit it)" if seen else ""
+            lines.append(f"{places.NAMES[entry.harness]} {entry.kind}: {entry.path}{remark}")
+    if not harnesses:
+        lines.append("Found neither Codex nor Claude Code. Name one with --harness, or wrap")
+        lines.append("any other agent in `heyaira run`.")
+    lines = [*dict.fromkeys(lines), ""]
+    if connection["capture"]:
+        shared = "every member of the project" if connection["share_checkpoints"] else "only you"
+        lines += [
+            "Captured, in this repository and its work trees only, less known kinds of secret:",
+            "prompts, replies, and the branch, commit and changed paths. Also the commands that",
+            "tools ran and the files that they named, which stay on this machine.",
+            f"Messages: only you can read them. Checkpoints, which quote prompts: {shared}.",
+        ]
+    else:
+        lines.append("Capture is off: no prompt, reply or checkpoint is recorded or sent.")
+    lines.append("Tasks, receipts and memory: every member of the project.")
+    lines.append("Whoever runs the server can read all that it stores.")
+    steps = [*obstacles.tracked_files(plan)]
+    steps += [step for name in harnesses for step in obstacles.approvals(journal, name, plan)]
+    todo = [f"{step.problem}\n    {step.fix}" for step in steps]
+    if "claude" in harnesses:
+        todo.append("Claude Code asks before it uses a tool or a new folder: allow them.")
+    if "codex" in harnesses:
+        todo.append("Codex needs `heyaira connect` again in each work tree that you add later.")
+    if todo:
+        lines += ["", "Left to you:", *(f"  - {step}" for step in todo)]
+        lines.append("Then start a new thread. `heyaira doctor` checks it all.")
+    print_text("\n".join(lines))
+
+
+def _offer_import(journal: Journal, harnesses: list[str], *, ask: bool) -> None:
+    paths = past_transcripts(journal, harnesses)
+    if not paths:
+        if not ask:
+            print_text("\nThis repository has no past transcripts.")
+        return
+    print_text(f"\nPast transcripts of this repository: {len(paths)}.")
+    if ask and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        print_text("`heyaira connect --import` brings them into the journal.")
+    elif not ask or click.confirm("Import them into the journal on this machine?", default=True):
+        from heyaira.cli.journal.upkeep import import_transcripts
+
+        reports, _ = import_transcripts(journal, paths)
+        print_text(
+            f"Imported {sum(report['stored'] for report in reports)} new messages. "
+            "They stay on this machine until you run `heyaira journal sync`."
+        )

@@ -1,0 +1,188 @@
+"""`heyaira doctor`: whether this repository's threads are being recorded and can be continued."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+import click
+
+from heyaira.cli.output import json_option, print_json
+from heyaira.cli.repo.session import binding_advice, repository_standing
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import ago, printable
+from heyaira.git.state import hosted_remote
+from heyaira.harness.hooks.events import hook_health
+from heyaira.harness.setup import obstacles, places, registration
+from heyaira.journal import spool
+from heyaira.journal.connection import Connection, fresh_connection, load_connection
+from heyaira.journal.place import Journal
+from heyaira.journal.sync import backlog
+from heyaira.remote.batches import send_batch
+from heyaira.remote.client import Client, TokenRefused, client_from_environment, fetch, origin_of
+
+_TIMEOUT_SECONDS = 5
+_CONNECT = "Run `heyaira connect`."
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "problem"]
+    detail: str
+    fix: str = ""
+
+
+Findings = Iterator[Finding]
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the server, credential, harnesses and journal, and say how to fix each problem."""
+    journal = Journal()
+    connection = load_connection(journal)
+    checks: dict[str, Callable[[], Findings]] = {"connection": lambda: _saved(journal, connection)}
+    if connection:
+        checks["server"] = partial(_server, journal, connection)
+        registered = registration.registered_harnesses(journal)
+        for name in dict.fromkeys([*registered, *places.installed_harnesses()]):
+            checks[name] = partial(_harness, journal, connection, name, name in registered)
+    checks["journal"] = partial(_journal, journal, connection)
+    found = [(name, finding) for name, check in checks.items() for finding in _guarded(check)]
+    if as_json:
+        print_json([{"check": name, **finding._asdict()} for name, finding in found])
+    else:
+        for name, finding in found:
+            state = click.style(f"{finding.state:8}", fg=_COLOURS[finding.state])
+            text = printable(finding.detail + (finding.fix and f"\nFix: {finding.fix}"))
+            click.echo(f"{state}{name:11}{textwrap.indent(text, ' ' * 19).lstrip()}")
+    if problems := sum(finding.state == "problem" for _, finding in found):
+        raise HeyAiraError("unavailable", f"Problems found: {problems}.")
+
+
+def _guarded(check: Callable[[], Findings]) -> Findings:
+    try:
+        yield from check()
+    except (HeyAiraError, OSError) as error:
+        yield Finding("problem", str(error), "Mend that, and run `heyaira doctor` again.")
+
+
+def _saved(journal: Journal, connection: Connection | None) -> Findings:
+    if not connection:
+        reason = journal.notes.pop() if journal.notes else f"{journal.repository} is not connected."
+        yield Finding("problem", reason, _CONNECT)
+        return
+    yield Finding("ok", f"Project {connection['project']}, as {connection['subject']}.")
+    if not connection["capture"]:
+        yield Finding("note", "Capture is off.", "Run `heyaira connect --capture`.")
+    given = client_from_environment()
+    if given and (given.url, given.token) != (connection["url"], connection["token"]):
+        yield Finding(
+            "note",
+            "Typed commands use HEYAIRA_URL and HEYAIRA_TOKEN, while threads use the connection.",
+            "Unset both, unless you mean that.",
+        )
+
+
+def _server(journal: Journal, connection: Connection) -> Findings:
+    url = connection["url"]
+    try:
+        status, _ = fetch(f"{origin_of(url)}/readyz", None, {}, _TIMEOUT_SECONDS)
+    except HeyAiraError as error:
+        fix = "Start it (`make run`), or if it has moved, run `heyaira connect [URL]`."
+        yield Finding("problem", f"{error} Records wait in the journal.", fix)
+        return
+    if status != 200:
+        fix = "Read the server's log: its database may be away, or need `heyaira migrate`."
+        yield Finding("problem", f"{url} is not ready (HTTP {status}).", fix)
+        return
+    yield Finding("ok", f"{url} is ready.")
+    try:
+        token = (fresh_connection(journal, _TIMEOUT_SECONDS) or connection)["token"]
+        client = Client(url, token, _TIMEOUT_SECONDS)
+        identity = send_batch(client, [])
+    except TokenRefused:
+        fix = f"Run `heyaira connect {url}` to sign in, or add --token-stdin for a new token."
+        yield Finding("problem", "The token is unknown, expired or revoked.", fix)
+        return
+    if identity["project_id"] != connection["project_id"]:
+        yield Finding(
+            "problem", "The token is now for another project, so nothing syncs.", _CONNECT
+        )
+        return
+    yield Finding("ok", "It accepts the token.")
+    yield _remote(journal, client, identity["project"])
+
+
+def _remote(journal: Journal, client: Client, project: str) -> Finding:
+    remote = hosted_remote(journal.work_tree)
+    if not remote:
+        return Finding("ok", "There is no hosted remote to compare with the project.")
+    match repository_standing(client, remote):
+        case "foreign":
+            return Finding("problem", *binding_advice(project, remote))
+        case "unbound":
+            return Finding("ok", f"The project names no repository, so it takes {remote.key}.")
+    return Finding("ok", f"{remote.key} is one of the project's repositories.")
+
+
+def _harness(journal: Journal, connection: Connection, name: str, registered: bool) -> Findings:
+    if not registered:
+        fix = f"Run `heyaira connect --harness {name}`."
+        yield Finding("note", f"{places.NAMES[name]} is installed, but not connected.", fix)
+        return
+    lasting_token = None if "grant" in connection else connection["token"]
+    plan = places.plan(journal, [name], connection["url"], lasting_token)
+    blocked = [
+        obstacles.Obstacle(
+            f"{entry.path} lacks HeyAira's {entry.kind}, or has it out of date.", _CONNECT
+        )
+        for entry in plan.entries
+        if entry.kind != "ignore" and not registration.is_registered(entry)
+    ]
+    blocked += filter(None, [obstacles.clash(name)])
+    blocked += [*obstacles.tracked_files(plan), *obstacles.approvals(journal, name, plan)]
+    yield from (Finding("problem", *obstacle) for obstacle in blocked)
+    if not blocked:
+        yield Finding("ok", "The server and the hooks are registered.")
+    health = hook_health(journal, name)
+    if health.last_run:
+        yield Finding("ok", f"A hook last ran {ago(health.last_run)}.")
+    elif blocked:
+        yield Finding("note", "No hook has ever run, for the reasons above.")
+    else:
+        fix = f"Start a new {places.NAMES[name]} thread here: an open one has its old settings."
+        yield Finding("note", "No hook has ever run: no thread has started since connecting.", fix)
+    if health.error and health.error_at:
+        fix = "Mend that. This clears when the same step next succeeds."
+        yield Finding("problem", f"A hook failed {ago(health.error_at)}. {health.error}", fix)
+
+
+def _journal(journal: Journal, connection: Connection | None) -> Findings:
+    if not journal.database.exists() and not spool.waiting_files(journal):
+        yield Finding("ok", "Nothing has been recorded yet.")
+        return
+    recover, sync = "Run `heyaira journal recover`.", "Run `heyaira journal sync`."
+    try:
+        left = backlog(journal)  # which first imports the spool
+    except HeyAiraError as error:
+        yield Finding("problem", error.message, recover)
+    else:
+        if left.waiting and connection:
+            yield Finding("problem", f"Messages not yet synced: {left.waiting}.", sync)
+        if left.refused:
+            fix = "Run `heyaira journal sync`, which tries again and gives the reasons."
+            yield Finding("problem", f"Messages that the server refused: {left.refused}.", fix)
+        if left.held:
+            detail = f"Messages that were imported or said while not connected: {left.held}."
+            yield Finding("note", f"{detail} They stay here unless you send them.", sync)
+        if left.elsewhere:
+            detail = f"Unsynced messages of an earlier connection: {left.elsewhere}."
+            yield Finding("note", detail, "Connect there again to send them.")
+        if not any(left):
+            yield Finding("ok", "Every message is synced.")
+    if waiting := spool.waiting_files(journal):
+        yield Finding("problem", f"Files that wait in the spool: {len(waiting)}.", recover)
+    else:
+        yield Finding("ok", "The spool is empty.")
+    yield from (Finding("note", note) for note in dict.fromkeys(journal.notes))

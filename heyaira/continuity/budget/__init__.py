@@ -1,0 +1,1 @@
+"""Fitting a result into its budget."""

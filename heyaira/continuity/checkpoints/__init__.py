@@ -1,0 +1,1 @@
+"""Summing up a thread without a model."""

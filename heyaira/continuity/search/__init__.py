@@ -1,0 +1,1 @@
+"""Terms, scores and excerpts."""

@@ -1,0 +1,72 @@
+"""Ranking within a conversation, where a turn's subject is often named only beside it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import cast
+
+from heyaira.continuity.records import Checkpoint, Quote
+from heyaira.continuity.search.ranking import weights
+
+# Turns that follow each other have consecutive numbers. A session takes its numbers in blocks
+# whose ends stay free, so that no message is the neighbour of another session's.
+BLOCK = 1000
+REACH = 2
+
+# In terms: a few sentences.
+_TYPICAL_LENGTH = 40
+# More than any 100,000 characters hold. Only megabytes of noise reach it.
+_MOST_TERMS = 125_000
+# What a turn lends to those before and after it. An answer owes more to its question than the
+# question does to the answer.
+_LENT = {-2: 0.25, -1: 0.5, 0: 1.0, 1: 0.7, 2: 0.5}
+# The parts of a score that come from the session's subject, and from holding the terms oneself.
+_SESSION_PART = 0.25
+_OWN_PART = 0.25
+
+
+def message_weights(text: str) -> dict[str, int]:
+    found = weights("", text, _TYPICAL_LENGTH)
+    return found if len(found) <= _MOST_TERMS else dict(Counter(found).most_common(_MOST_TERMS))
+
+
+def checkpoint_weights(checkpoint: Checkpoint) -> dict[str, int]:
+    """Only what a supplied summary says in its own words: a quotation is found in its message."""
+    categories = cast(dict[str, list[Quote]], checkpoint["summary"]).values()
+    return weights(
+        "", "\n".join(q["text"] for each in categories for q in each if not q["sources"])
+    )
+
+
+def scores_in_context(
+    found: Mapping[int, Mapping[str, int]], rarities: Mapping[str, int]
+) -> dict[int, int]:
+    """A score for each message of `found`, which maps its number to its weights for the query.
+
+    The scale is that of any other record: a message alone that holds every term scores the same.
+    """
+    nearby: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    sessions: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    for number, own in found.items():
+        if own:
+            _raise_to(sessions[number // BLOCK], own, 1)
+            for step, share in _LENT.items():
+                _raise_to(nearby[number + step], own, share)
+
+    def total(credited: Mapping[str, float]) -> float:
+        return sum(rarities[term] * weight for term, weight in credited.items())
+
+    subjects = {block: _SESSION_PART * total(best) for block, best in sessions.items()}
+    return {
+        number: int(
+            ((1 - _SESSION_PART) * total(nearby[number]) + subjects.get(number // BLOCK, 0))
+            * (1 - _OWN_PART + _OWN_PART * len(own) / len(rarities))
+        )
+        for number, own in found.items()
+        if number in nearby
+    }
+
+
+def _raise_to(best: dict[str, float], own: Mapping[str, int], share: float) -> None:
+    for term, weight in own.items():
+        if weight * share > best.get(term, 0):
+            best[term] = weight * share

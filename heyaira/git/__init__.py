@@ -1,0 +1,1 @@
+"""Reading Git. Nothing here changes a repository or uses the network."""

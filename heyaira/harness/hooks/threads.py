@@ -1,0 +1,138 @@
+"""The few small files through which a thread's hooks instruct its background worker.
+
+They hold no text of the conversation, and losing one loses no record, so none is flushed to disk.
+"""
+
+import fcntl
+import json
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypedDict
+
+from heyaira.home import data_folder
+from heyaira.journal.place import Journal, file_name
+
+# The worker inherits the locked `requests` file as this descriptor.
+LOCK = 3
+
+
+class State(TypedDict):
+    harness: str
+    session: str
+    work_tree: str
+    transcript: str  # its path, or empty
+    turn: str
+    working: bool  # the turn is open
+    worked_at: float  # of the last prompt, tool call or end of a turn
+
+
+class Thread:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @classmethod
+    def of(cls, journal: Journal, session: str) -> Self:
+        return cls(journal.make_folder("hooks", "threads", file_name(session)))
+
+    @classmethod
+    def all(cls, journal: Journal) -> list[Self]:
+        """The last one to be heard of comes first."""
+        threads = map(cls, (journal.folder / "hooks" / "threads").glob("*"))
+        return sorted(threads, key=lambda thread: -thread.reported_at())
+
+    def state(self) -> State | None:
+        state: State | None = self._read("state")
+        return state
+
+    def report(self, state: State) -> None:
+        self._write("state", state)
+        if owner := self.owner():
+            try:
+                os.kill(owner[0], 0)
+            except OSError:  # it was some launcher, for the harness that sends this is alive
+                (self.folder / "owner").unlink(missing_ok=True)
+        self.wake()
+
+    def reported_at(self) -> float:
+        try:
+            return (self.folder / "state").stat().st_mtime
+        except OSError:
+            return 0
+
+    def link_receipt(self, destination: str, receipt: str) -> None:
+        self._write("receipt", {destination: receipt})
+
+    def receipt(self, destination: str) -> str | None:
+        """A receipt's id means something in one project only."""
+        return (self._read("receipt") or {}).get(destination)
+
+    def set_owner(self, pid: int, started: float) -> None:
+        self._write("owner", [pid, started])
+
+    def owner(self) -> tuple[int, float] | None:
+        """The harness's process, and when it started."""
+        owner = self._read("owner")
+        return (owner[0], owner[1]) if owner else None
+
+    def progress(self) -> tuple[int, int]:
+        """How many requests were made, and how long the transcript is. Each only grows."""
+        state = self.state()
+        transcript = file_size(state["transcript"]) if state else 0
+        return file_size(self.folder / "requests"), transcript
+
+    def mark_done(self, progress: tuple[int, int]) -> None:
+        self._write("done", progress)
+
+    def is_behind(self) -> bool:
+        return bool(self._read("done") != list(self.progress()))
+
+    def wake(self) -> None:
+        """Count a request, and start a worker unless one runs.
+
+        A worker looks at the count once more after it has let go of the lock, so none is missed.
+        """
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        requests = os.open(self.folder / "requests", flags, 0o600)
+        try:
+            os.write(requests, b".")
+            if try_lock(requests):
+                self._start_worker(requests)
+        finally:
+            os.close(requests)
+
+    def _start_worker(self, lock: int) -> None:
+        os.set_inheritable(lock, True)
+        # -P, or a package in the repository could stand in for ours.
+        command = [sys.executable, "-P", "-m", "heyaira.harness.hooks.worker", str(self.folder)]
+        # A harness waits for a hook's pipes to close, and a kill takes its whole process group.
+        silenced = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
+        actions = [(os.POSIX_SPAWN_DUP2, lock, LOCK), *silenced]
+        environment = {**os.environ, "HEYAIRA_HOME": str(data_folder())}
+        os.posix_spawn(sys.executable, command, environment, file_actions=actions, setsid=True)
+
+    def _read(self, name: str) -> Any:
+        with suppress(OSError, ValueError):
+            return json.loads((self.folder / name).read_bytes())
+        return None
+
+    def _write(self, name: str, value: object) -> None:
+        draft = self.folder / f".{name}.{os.getpid()}"
+        draft.write_text(json.dumps(value), encoding="ascii")
+        draft.replace(self.folder / name)
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def file_size(path: Path | str) -> int:
+    try:
+        return Path(path).stat().st_size if path else 0
+    except (OSError, ValueError):
+        return 0

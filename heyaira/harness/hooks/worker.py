@@ -1,0 +1,235 @@
+"""A thread's background worker: it reads the transcript, writes checkpoints and syncs.
+
+A thread can be killed at any moment, and a turn may go on for long without a hook. So while a turn
+is open the worker follows the transcript and the work tree. It ends with the turn or the harness.
+"""
+
+import fcntl
+import os
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.records import Status
+from heyaira.git.state import git_state
+from heyaira.harness.hooks.events import EVENTS, capture_was_off, note_outcome
+from heyaira.harness.hooks.threads import LOCK, State, Thread, try_lock
+from heyaira.harness.lifecycle import store_messages
+from heyaira.harness.transcripts.reading import Follower
+from heyaira.harness.transcripts.unnamed_turns import stored_unnamed
+from heyaira.journal.checkpoints import write_checkpoint
+from heyaira.journal.connection import Connection, destination_of, load_connection, saved_client
+from heyaira.journal.history import last_run
+from heyaira.journal.place import Journal
+from heyaira.journal.writing import end_run
+
+# All in seconds.
+_TICK = 0.1
+_PAUSE = 0.5  # between two saves within a turn, at least
+_GIT_PAUSE = 3  # between two looks at the work tree while nothing else happens, at least
+_REST_FACTOR = 10  # where saving is slow, pauses are this many times as long as a save
+_LONGEST_PAUSE = 30
+_SETTLING = 0.5  # a harness writes the last of its transcript after its last hook
+_QUIET = 600  # an open turn that shows no life for this long is left to its next hook
+_BLIND = 5  # the same, if there is neither a process to watch nor a transcript to follow
+_FRESH = 60  # later than this after its last work, the work tree says nothing about a thread
+_REQUEST, _WHOLE_SYNC, _SYNC_RETRY = 5, 20, 5
+_KEPT = 30 * 86400
+
+
+def fill_in(journal: Journal, connection: Connection | None, follower: Follower) -> None:
+    """Store what is new in a transcript, as far as this repository's hooks may capture it."""
+
+    @cache
+    def is_here(folder: str | None) -> bool:
+        return folder is None or Journal(folder).repository == journal.repository
+
+    since = connection["since"] if connection and capture_was_off(journal) else ""
+    news, folders = follower.news(), follower.transcript.folders
+    news = [m for m in news if m["at"] >= since and is_here(folders.get(m["id"]))]
+    if news:
+        known = stored_unnamed(journal, news[0]["session"], follower.transcript.messages)
+        store_messages(journal, [message for message in news if message["id"] not in known])
+
+
+class _Existing(Journal):
+    """A worker outlives its hook, and must not bring back a journal that was deleted meanwhile."""
+
+    def make_folder(self, *names: str) -> Path:
+        self.folder.stat()
+        return super().make_folder(*names)
+
+
+class Worker:
+    def __init__(self, thread: Thread, state: State) -> None:
+        self.thread, self.state = thread, state
+        self.journal = _Existing(state["work_tree"])
+        self.follower: Follower | None = None
+        self.saved = (-1, -1)  # the thread's progress at the last save
+        self.saved_at = self.changed_at = self.pause = 0.0
+        self.seen_alive = False
+        self.checkpoint: str | None = None
+        self.unsynced, self.next_sync = True, 0.0
+
+    def run(self) -> None:
+        """Until all is saved and no more is to be expected."""
+        while True:
+            progress, state = self.thread.progress(), self.thread.state()
+            connection = load_connection(self.journal)
+            if not state or not (connection["capture"] if connection else _is_wrapped(state)):
+                self.saved = progress
+                return
+            turned = any(state.get(key) != self.state.get(key) for key in ("turn", "working"))
+            self.state, self.journal = state, _Existing(state["work_tree"])
+            alive = _is_alive(self.thread.owner())
+            self.seen_alive |= bool(alive)
+            ending = self._ending(alive)
+            is_open = state["working"] and not ending
+            patience = _QUIET if alive or progress[1] else _BLIND
+            waited = time.monotonic() - self.saved_at
+            if progress != self.saved:
+                self.changed_at = time.monotonic()
+                if turned or not is_open or waited >= max(_PAUSE, self.pause):
+                    self._save(progress, connection)
+            elif time.monotonic() - self.changed_at >= (patience if is_open else _SETTLING):
+                self._finish(ending, connection)
+                return
+            elif is_open and alive and waited >= max(_GIT_PAUSE, self.pause):
+                self._save(progress, connection)
+            if self.unsynced and time.monotonic() >= self.next_sync:
+                self._sync()
+            time.sleep(_TICK)
+
+    def _ending(self, alive: bool | None) -> Status | None:
+        """How the open turn ended, if it did so without a hook."""
+        if not self.state["working"]:
+            return None
+        shown = self.follower and self.follower.transcript.endings.get(self.state["turn"])
+        return shown or ("partial" if alive is False else None)
+
+    def _finish(self, ending: Status | None, connection: Connection | None) -> None:
+        if ending and self.thread.state() == self.state:
+            with self._noting("finish"):
+                end_run(self.journal, self.state["session"], ending)
+            self._save(self.saved, connection)
+            if self.unsynced:
+                self._sync()
+        with suppress(FileNotFoundError):
+            self.thread.mark_done(self.saved)
+
+    def _save(self, progress: tuple[int, int], connection: Connection | None) -> None:
+        began, state = time.monotonic(), self.state
+        self.unsynced |= progress != self.saved
+        self.saved = progress
+        with self._noting("transcript"):
+            self._read_transcript(connection)
+        with self._noting("checkpoint"):
+            if last_run(self.journal, state["session"]):
+                recent = time.time() - state["worked_at"] < _FRESH
+                at_work = recent or (state["working"] and self.seen_alive)
+                checkpoint = write_checkpoint(
+                    self.journal,
+                    state["session"],
+                    git_state(self.journal.work_tree) if at_work else None,
+                    receipt=self.thread.receipt(destination_of(connection)),
+                )["id"]
+                self.unsynced |= checkpoint != self.checkpoint
+                self.checkpoint = checkpoint
+        self.saved_at = time.monotonic()
+        self.pause = min(_LONGEST_PAUSE, (self.saved_at - began) * _REST_FACTOR)
+
+    def _read_transcript(self, connection: Connection | None) -> None:
+        if not self.state["transcript"]:
+            return
+        path = Path(self.state["transcript"])
+        follower, self.follower = self.follower, None  # after a failure, all is read again
+        if not follower or follower.path != path:
+            follower = Follower(self.state["harness"], self.state["session"], path)
+        fill_in(self.journal, connection, follower)
+        self.follower = follower
+
+    def _sync(self) -> None:
+        from heyaira.journal.sync import sync  # slow to import, and the checkpoint comes first
+
+        with self._noting("sync"), _deadline(_WHOLE_SYNC):
+            if client := saved_client(self.journal, _REQUEST):
+                sync(self.journal, client)
+            self.unsynced = False
+        self.next_sync = time.monotonic() + _SYNC_RETRY if self.unsynced else 0
+
+    @contextmanager
+    def _noting(self, work: str) -> Iterator[None]:
+        """No step's failure keeps the next one from being tried."""
+        error = None
+        try:
+            yield
+        except Exception as failure:
+            error = str(failure) or type(failure).__name__
+        with suppress(OSError):
+            note_outcome(self.journal, self.state["harness"], work, error)
+
+
+def _is_wrapped(state: State) -> bool:
+    """`heyaira run` is typed, so it needs no connection."""
+    return state["harness"] not in EVENTS
+
+
+def _is_alive(owner: tuple[int, float] | None) -> bool | None:
+    if owner is None:
+        return None
+    try:
+        process = psutil.Process(owner[0])
+        # The start time tells a reused id apart. It moves a little when the clock is set.
+        return abs(process.create_time() - owner[1]) < 5 and process.status() != "zombie"
+    except psutil.Error:
+        return False
+
+
+@contextmanager
+def _deadline(seconds: int) -> Iterator[None]:
+    """A socket's time-out alone would let a server that dribbles hold the worker for ever."""
+
+    def expire(*_: object) -> None:
+        raise HeyAiraError("unavailable", f"The server did not finish in {seconds} seconds.")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+
+
+def _drop_old_threads(journal: Journal) -> None:
+    for thread in Thread.all(journal):
+        with suppress(OSError):
+            if time.time() - thread.folder.stat().st_mtime > _KEPT:
+                shutil.rmtree(thread.folder)
+
+
+def main(thread: Thread) -> None:
+    os.closerange(LOCK + 1, 1024)  # whatever else the harness left open in its hook
+    os.chdir("/")
+    while True:
+        served = thread.progress()[0]
+        if state := thread.state():
+            worker = Worker(thread, state)
+            worker.run()
+            served = worker.saved[0]
+        fcntl.flock(LOCK, fcntl.LOCK_UN)
+        if thread.progress()[0] <= served or not try_lock(LOCK):
+            break
+    if state:
+        _drop_old_threads(Journal(state["work_tree"]))
+
+
+if __name__ == "__main__":
+    main(Thread(Path(sys.argv[1])))

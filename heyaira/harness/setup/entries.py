@@ -1,0 +1,121 @@
+"""HeyAira's entries in a configuration file: putting them in, and taking them out again."""
+
+import re
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from heyaira.harness.setup import config_files as files
+from heyaira.harness.setup.config_files import Document
+
+HEADERS_OPTION = "--print-headers"
+IGNORE_HEADING = "# Written by `heyaira connect`: these files are for this machine only.\n"
+
+_HOOK_COMMAND = re.compile(r"heyaira'? hook (codex|claude)$")
+
+
+class Entry(NamedTuple):
+    harness: str
+    kind: Literal["server", "hooks", "ignore"]
+    path: Path
+    keys: tuple[str, ...]  # where in the file
+    value: Any  # a server's settings; each event's group of hooks; a .gitignore's text
+
+
+def with_entry(entry: Entry, text: str | None) -> str:
+    """The file's text with the entry in it: the same text, if it already is."""
+    if entry.kind == "ignore":
+        return str(entry.value)
+    document = files.parse(entry.path, text)
+    if entry.kind == "server":
+        table = files.table_at(entry.path, document, entry.keys[:-1])
+        # What the user has added to our entry, such as a time-out, stays.
+        current: Any = table.get(entry.keys[-1])
+        if not is_our_server(current):
+            table[entry.keys[-1]] = entry.value
+        else:
+            for name, value in entry.value.items():
+                if current.get(name) != value:
+                    current[name] = value
+            if "headers" not in entry.value:
+                current.pop("headers", None)
+    else:
+        _put_hooks(entry, files.table_at(entry.path, document, entry.keys), entry.value)
+    if text and document == files.parse(entry.path, text):
+        return text
+    texts = [files.render(entry.path, document, text)]
+    if text and entry.path.suffix == ".toml":
+        gap = ("\r\n" if "\r\n" in text else "\n") * (1 if text.endswith("\n") else 2)
+        texts.insert(0, text + gap + files.toml_table(entry.keys, entry.value, text))
+    return files.first_meaning(entry.path, document, texts)
+
+
+def without_entry(entry: Entry, text: str | None, original: str | None) -> str | None:
+    """The text less our entry, or None if no file need stay. `original` is from before it came."""
+    if text is None:
+        return None
+    if entry.kind == "ignore":
+        added = text.removeprefix(IGNORE_HEADING).splitlines(keepends=True)
+        ours = str(entry.value).splitlines(keepends=True)
+        is_ours = text.startswith(IGNORE_HEADING)
+        return ("".join(line for line in added if line not in ours) or None) if is_ours else text
+    document, before = files.parse(entry.path, text), files.parse(entry.path, original)
+    current = files.value_at(document, entry.keys)
+    if entry.kind == "hooks" and isinstance(current, dict):
+        _put_hooks(entry, current, {})
+    elif entry.kind == "server" and is_our_server(current):
+        table = files.value_at(document, entry.keys[:-1])
+        if replaced := files.value_at(before, entry.keys):
+            table[entry.keys[-1]] = replaced
+        else:
+            del table[entry.keys[-1]]
+    if document == files.parse(entry.path, text):
+        return text
+    for depth in range(len(entry.keys), 0, -1):
+        keys = entry.keys[:depth]
+        if files.value_at(document, keys) == {} and files.value_at(before, keys) is None:
+            del files.value_at(document, keys[:-1])[keys[-1]]
+    texts = [files.render(entry.path, document, text)]
+    if entry.path.suffix == ".toml":
+        # To tomlkit the comments below a table are part of it, and would go with it.
+        table = re.escape(files.toml_table(entry.keys, dict(current), text))
+        texts.insert(0, re.sub(rf"(?m)(^\r?\n)?{table}", "", text))
+    rest = files.first_meaning(entry.path, document, texts)
+    return None if original is None and rest.strip() in ("", "{}") else rest
+
+
+def is_our_server(settings: Any) -> bool:
+    return isinstance(settings, MutableMapping) and any(
+        HEADERS_OPTION in str(settings.get(name, ""))
+        for name in ("headersHelper", "http_headers_helper")
+    )
+
+
+def is_our_hook(hook: Any) -> bool:
+    return bool(_HOOK_COMMAND.search(str(files.value_at(hook, ["command"]))))
+
+
+def _put_hooks(entry: Entry, events: Document, wanted: dict[str, Any]) -> None:
+    """Leave `wanted` as our only hooks, each in its old place: Codex trusts by position."""
+    for event in dict.fromkeys([*events, *wanted]):
+        groups, ours = events.get(event, []), wanted.get(event)
+        if not isinstance(groups, list):
+            if ours:
+                raise files.unusable(entry.path, f'"{event}" does not hold a list')
+            continue
+        kept = []
+        for group in groups:
+            hooks = files.value_at(group, ["hooks"])
+            if not isinstance(hooks, list) or not any(map(is_our_hook, hooks)):
+                kept.append(group)
+            elif others := [hook for hook in hooks if not is_our_hook(hook)]:
+                kept.append(group | {"hooks": others})
+            elif ours:
+                kept.append(ours)
+                ours = None
+        if ours:
+            kept.append(ours)
+        if kept:
+            events[event] = kept
+        elif groups:
+            del events[event]

@@ -1,0 +1,1 @@
+"""Reading a harness's own record of a thread."""

@@ -1,0 +1,1 @@
+"""What `journal probe` and `journal expand` fetch."""

@@ -1,0 +1,169 @@
+"""`expand`: the journal, a budgeted page at a time. By position, by query, or one item whole."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from heyaira.continuity import limits
+from heyaira.continuity.budget.cursors import expect_same, foreign_cursor, seal, unseal
+from heyaira.continuity.budget.pages import Item, fill_page, items_to_fetch, read_whole
+from heyaira.continuity.checkpoints.cards import checkpoint_totals
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.search.terms import query_terms
+from heyaira.continuity.validation import clean_name, clean_text
+from heyaira.journal import checkpoints
+from heyaira.journal.access import with_database
+from heyaira.journal.database import Database
+from heyaira.journal.history import choose_thread
+from heyaira.journal.place import Journal
+from heyaira.journal.recovery import index
+from heyaira.journal.recovery.items import event_item, find_item
+from heyaira.journal.recovery.search import Within, rank
+from heyaira.journal.recovery.walk import MESSAGES, Position, walk
+
+_WALK, _QUERY, _ITEM = "w", "q", "i"
+
+
+@dataclass
+class Scope:
+    """The thread that comes first, and whether the pages go on to the rest of the journal."""
+
+    db: Database
+    run: sqlite3.Row | None
+    whole_journal: bool
+
+    def cursor(self, mode: str, *place: object) -> str:
+        thread = self.run["seq"] if self.run else 0
+        return seal(_key(self.db), "expand", [mode, thread, int(self.whole_journal), *place])
+
+    def walk_cursor(self, position: Position) -> str:
+        return self.cursor(_WALK, *position)
+
+
+@with_database
+def expand(
+    db: Database,
+    journal: Journal,
+    session: str | None = None,
+    *,
+    cursor: str | None = None,
+    query: str | None = None,
+    item_id: str | None = None,
+    budget: int = limits.DEFAULT_BUDGET,
+) -> dict[str, Any]:
+    """`items` and the recovery keys. A session that has messages limits them to its history."""
+    check_budget(budget)
+    if query is not None and item_id is not None:
+        raise HeyAiraError("invalid_input", "Give a query or an item, not both.")
+    asked = _QUERY if query is not None else _ITEM if item_id is not None else None
+    run, matched = choose_thread(db, journal, session)
+    scope = Scope(db, run, whole_journal=matched != "session")
+    mode, place = asked or _WALK, []
+    if cursor:
+        mode, thread, whole_journal, *place = unseal(_key(db), "expand", cursor)
+        expect_same(asked, mode)
+        pinned = db.execute("SELECT * FROM runs WHERE seq = ?", (thread,)).fetchone()
+        if pinned is None and thread != "0":
+            raise foreign_cursor()
+        if session is not None and whole_journal == "0":
+            expect_same(clean_name(session, "session"), pinned["session"])
+        scope = Scope(db, pinned, whole_journal == "1")
+    elif session is not None and matched != "session":
+        journal.notes.append("That session has no messages here, so this is the whole journal.")
+    if mode == _ITEM:
+        return _read_item(scope, item_id, place, budget)
+    if mode == _QUERY:
+        return _search(scope, journal, query, place, budget)
+    start = Position(int(place[0]), int(place[1]), place[2]) if place else Position(MESSAGES)
+    steps = walk(db, scope.run, start, scope.whole_journal)
+    return _page(scope, ((item, (_WALK, *position)) for item, position in steps), budget)
+
+
+def check_budget(budget: int) -> None:
+    if not limits.MIN_BUDGET <= budget <= limits.MAX_BUDGET:
+        raise HeyAiraError(
+            "invalid_input", f"budget must be from {limits.MIN_BUDGET} to {limits.MAX_BUDGET:,}."
+        )
+
+
+def _key(db: Database) -> bytes:
+    return bytes(db.execute("SELECT value FROM settings WHERE name = 'cursor_key'").fetchone()[0])
+
+
+def _read_item(scope: Scope, item_id: str | None, place: list[str], budget: int) -> dict[str, Any]:
+    if place:
+        expect_same(item_id and item_id.strip(), place[0])
+    item = find_item(scope.db, place[0] if place else clean_name(item_id, "item").strip())
+    within = place[1] if place else ""
+
+    def part(item: Item) -> dict[str, Any]:
+        return read_whole(
+            {}, item, within, _totals(scope), budget, lambda at: scope.cursor(_ITEM, item.id, at)
+        )
+
+    page = part(item)
+    return page if page["items"][0]["text"] == item.text else part(replace(item, covers=()))
+
+
+def _search(
+    scope: Scope, journal: Journal, query: str | None, place: list[str], budget: int
+) -> dict[str, Any]:
+    with index.opened_index(journal) as cache:
+        name = None
+        if query is not None:
+            terms = query_terms(clean_text(query, "query", limits.QUERY_CHARACTERS))
+            name = index.name_query(cache, terms)
+        up_to, skip = index.catch_up(cache, scope.db), 0
+        if place:
+            expect_same(name, place[0])
+            name, up_to, skip = place[0], int(place[1]), int(place[2])
+            terms = index.named_query(cache, name)
+        ranking = rank(cache, terms, up_to, _within(scope))
+    found = (
+        (event_item(scope.db, event), (_QUERY, name, up_to, count))
+        for count, number in enumerate(ranking[skip:], skip + 1)
+        for event in scope.db.execute("SELECT * FROM events WHERE seq = ?", (number,))
+    )
+    return _page(scope, found, budget, terms)
+
+
+def _within(scope: Scope) -> Within | None:
+    if scope.whole_journal or scope.run is None:
+        return None
+    thread = dict(scope.run)
+    messages = scope.db.execute("SELECT seq FROM branch_messages WHERE branch = :branch", thread)
+    events = scope.db.execute(
+        "SELECT seq FROM events WHERE kind != 'message.recorded' AND session = :session", thread
+    )
+    return Within({row[0] for row in messages}, {row[0] for row in events})
+
+
+def _totals(scope: Scope) -> dict[str, int]:
+    return checkpoint_totals(checkpoints.current(scope.db, scope.run)) if scope.run else {}
+
+
+def _page(
+    scope: Scope,
+    steps: Iterator[tuple[Item, Sequence[Any]]],
+    budget: int,
+    wanted: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Each step is an item, and what a cursor needs to go on after it."""
+    fetched = list(islice(steps, items_to_fetch(budget) + 1))
+    items = [item for item, _ in fetched[: items_to_fetch(budget)]]
+    totals = _totals(scope)
+
+    def cursor_after(count: int) -> str | None:
+        return scope.cursor(*fetched[count - 1][1]) if count < len(fetched) else None
+
+    while True:
+        page = fill_page({}, items, totals, budget, cursor_after, wanted)
+        # Coverage counts a checkpoint's quotations only if they are all on the page.
+        shown = zip(items, page["items"], strict=False)
+        cut = [item for item, view in shown if item.covers and view["text"] != item.text]
+        if not cut:
+            return page
+        for item in cut:
+            item.covers = ()

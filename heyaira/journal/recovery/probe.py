@@ -1,0 +1,128 @@
+"""`probe`: what a fresh thread needs from the journal, within a budget."""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from heyaira.continuity.budget.cards import Card, fill
+from heyaira.continuity.budget.pages import Item
+from heyaira.continuity.checkpoints.cards import checkpoint_cards, checkpoint_totals
+from heyaira.continuity.limits import DEFAULT_BUDGET
+from heyaira.continuity.records import GitState, quoted_messages
+from heyaira.continuity.text import age
+from heyaira.journal import checkpoints, spool
+from heyaira.journal.access import with_database
+from heyaira.journal.database import Database
+from heyaira.journal.history import choose_thread, recent_sessions
+from heyaira.journal.place import Journal
+from heyaira.journal.recovery.expand import Scope, check_budget
+from heyaira.journal.recovery.items import event_item, message_item
+from heyaira.journal.recovery.walk import CHECKPOINT, MESSAGES, Position
+
+_OTHER_THREADS = 4
+_LATEST_EVENTS = 5
+_LATEST_MESSAGES = 12
+# What is beside the checkpoint gets more only if the checkpoint leaves room.
+_SHARES = {"sessions": 0.06, "events": 0.06, "messages": 0.06}
+
+
+@with_database
+def probe(
+    db: Database,
+    journal: Journal,
+    session: str | None = None,
+    *,
+    git: GitState | None = None,
+    budget: int = DEFAULT_BUDGET,
+) -> dict[str, Any]:
+    """The session's thread; or, if it has said nothing, the last one on this branch or work tree.
+
+    `git` is the work tree's present state. The result has the recovery keys, and its cursor is
+    one for `expand`.
+    """
+    check_budget(budget)
+    run, matched = choose_thread(db, journal, session, git["branch"] if git else None)
+    frame = {"manifest": _manifest(db), "checkpoints": []}
+    cards = []
+    if spool.waiting_files(journal):
+        text = "Newer records wait in the spool. Run `heyaira journal recover`."
+        cards.append(Card("warnings", {"text": text}))
+    if run is None:
+        return fill(frame, cards, {}, budget, lambda _: None)
+    now = datetime.now(UTC)
+    checkpoint = checkpoints.current(db, run)
+    threads = recent_sessions(db, _OTHER_THREADS + 1)
+    header = {"matched": matched}
+    unsaved = checkpoint["id"] == run["id"]
+    here = [
+        thread["session"] for thread in threads if thread["work_tree"] == str(journal.work_tree)
+    ]
+    if git and unsaved and here[:1] == [run["session"]]:
+        # It went on after its last checkpoint and no thread followed, so it left what is there now.
+        checkpoint["git"], header["git_as_of"] = git, "now"
+    beside = _other_threads(threads, run, now) + _latest_events(db, run, now)
+    beside += _latest_messages(db, run, quoted_messages(checkpoint["summary"]), now)
+    scope = Scope(db, run, whole_journal=matched != "session")
+    whole, totals = checkpoint_cards(checkpoint, now, **header), checkpoint_totals(checkpoint)
+
+    def cursor_after(shown: Sequence[Card]) -> str:
+        return scope.walk_cursor(Position(MESSAGES if set(whole) <= set(shown) else CHECKPOINT))
+
+    result = fill(frame, cards + whole + beside, totals, budget, cursor_after, _SHARES)
+    said = [shown.keys() & checkpoint["summary"].keys() for shown in result["checkpoints"]]
+    if any(said) or "git" not in checkpoint or not any(checkpoint["summary"].values()):
+        return result
+    # The state of Git left no room for a word of the thread, which cannot be learned elsewhere.
+    del checkpoint["git"]
+    brief = checkpoint_cards(checkpoint, now, matched=matched)
+    return fill(frame, cards + brief + beside, totals, budget, cursor_after, _SHARES)
+
+
+def _manifest(db: Database) -> dict[str, int]:
+    counts = db.execute(
+        """SELECT
+               (SELECT count(DISTINCT session) FROM runs WHERE last_message_at > '') AS sessions,
+               (SELECT count(*) FROM messages) AS messages,
+               (SELECT count(*) FROM artifacts) AS artifacts"""
+    ).fetchone()
+    return dict(counts)
+
+
+def _other_threads(threads: list[dict[str, Any]], run: sqlite3.Row, now: datetime) -> list[Card]:
+    cards = []
+    for thread in threads:
+        if thread["session"] != run["session"]:
+            fields = {key: thread[key] for key in ("session", "agent")}
+            fields["age"] = age(datetime.fromisoformat(thread["last_message_at"]), now)
+            cards.append(Card("other_sessions", fields, group="sessions"))
+    return cards[:_OTHER_THREADS]
+
+
+def _latest_events(db: Database, run: sqlite3.Row, now: datetime) -> list[Card]:
+    events = db.execute(
+        """SELECT * FROM events
+           WHERE kind != 'message.recorded' AND session IN (?, '')
+               AND kind NOT IN ('run.started', 'checkpoint.written')
+               AND (kind != 'run.finished' OR at = ?)
+               AND (session != '' OR at >= ? AND details NOT LIKE '%"bad":0%')
+           ORDER BY seq DESC LIMIT ?""",
+        (run["session"], run["finished_at"], run["started_at"], _LATEST_EVENTS),
+    )
+    return [_card("events", event_item(db, event), now) for event in events]
+
+
+def _latest_messages(db: Database, run: sqlite3.Row, quoted: set[str], now: datetime) -> list[Card]:
+    messages = db.execute(
+        """SELECT m.* FROM branch_messages b JOIN messages m USING (seq)
+           WHERE b.branch = ? ORDER BY b.at DESC, b.seq DESC LIMIT ?""",
+        (run["branch"], _LATEST_MESSAGES),
+    )
+    return [_card("messages", message_item(m), now) for m in messages if m["id"] not in quoted]
+
+
+def _card(section: str, item: Item, now: datetime) -> Card:
+    fields = {"id": item.id, "age": age(datetime.fromisoformat(item.at), now)}
+    fields |= {key: value for key, value in item.details.items() if key != "session"}
+    fields["text"] = item.text
+    return Card(section, fields, cuttable=("text",), whole_in=item.id, group=section)

@@ -1,0 +1,1 @@
+"""Backups, pruning, forgetting and salvage."""

@@ -1,0 +1,1 @@
+"""Reaching a server from this machine."""

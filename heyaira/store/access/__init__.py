@@ -1,0 +1,1 @@
+"""Projects, their members, and what they sign in with."""

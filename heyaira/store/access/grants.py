@@ -1,0 +1,172 @@
+"""Grants: what one member allowed one client to do in one project."""
+
+import secrets
+from datetime import timedelta
+from typing import NamedTuple
+
+from heyaira.continuity.text import timestamp
+from heyaira.store.access import clients
+from heyaira.store.access.tokens import hash_secret, new_secret
+from heyaira.store.callers import CALLER_OF_CREDENTIAL, Caller
+from heyaira.store.database import Connection, Row
+from heyaira.store.writes import Write, perform
+
+CODE_PREFIX = "hyc_"
+CODE_LIFETIME = timedelta(minutes=5)
+IDLE_LIFETIME = timedelta(days=90)
+# Parallel threads of one client share a refresh token, and each of them may present it.
+REPLAY_GRACE = timedelta(hours=1)
+
+_LIVE = "revoked_at IS NULL AND expires_at > now()"
+_FIND = f"""
+    SELECT g.id, p.uid::text AS project, subject, scopes, client_id, auth_method, redirect_uri,
+           code_challenge
+    FROM grants g JOIN projects p ON p.id = g.project_id WHERE {_LIVE}
+"""
+
+
+class Grant(NamedTuple):
+    id: str
+    project: str  # its public id
+    subject: str
+    scopes: list[str]
+    client_id: str
+    auth_method: str
+    redirect_uri: str
+    code_challenge: str
+
+
+async def create(
+    write: Write,
+    subject: str,
+    scopes: list[str],
+    client: clients.Client,
+    redirect_uri: str,
+    code_challenge: str,
+) -> str:
+    """Record a consent, and give its authorization code."""
+    grant_id, code = f"gr-{secrets.token_hex(8)}", new_secret(CODE_PREFIX)
+    await write.db.run(
+        """
+        INSERT INTO grants (project_id, id, subject, scopes, client_id, client_name, auth_method,
+                            redirect_uri, code_hash, code_challenge, expires_at)
+        VALUES (%(project)s, %(id)s, %(subject)s, %(scopes)s, %(client)s, %(name)s, %(method)s,
+                %(redirect_uri)s, %(hash)s, %(challenge)s, now() + %(lifetime)s)
+        """,
+        project=write.project_id,
+        id=grant_id,
+        subject=subject,
+        scopes=scopes,
+        client=client.id,
+        name=client.name,
+        method=client.auth_method,
+        redirect_uri=redirect_uri,
+        hash=hash_secret(code),
+        challenge=code_challenge,
+        lifetime=CODE_LIFETIME,
+    )
+    await clients.keep(write.db, client.id)
+    write.record("grant.created", grant_id, {"scopes": scopes, "client": client.name})
+    return code
+
+
+async def find(db: Connection, grant_id: str) -> Grant | None:
+    row = await db.row(f"{_FIND} AND g.id = %(id)s", id=grant_id)
+    return Grant(**row) if row else None
+
+
+async def find_by_code(db: Connection, code: str) -> Grant | None:
+    row = await db.row(f"{_FIND} AND code_hash = %(hash)s", hash=hash_secret(code))
+    return Grant(**row) if row else None
+
+
+async def rotate(db: Connection, grant_id: str, generation: int) -> bool:
+    """Use up the code (generation 0) or a refresh token. Of many callers at once, one succeeds."""
+    # A client is ahead of the database after a restore, and is believed: its token was signed here.
+    rotated = await db.run(
+        f"""
+        WITH rotated AS (
+            UPDATE grants SET generation = %(generation)s + 1, refreshed_at = now(),
+                              expires_at = now() + %(lifetime)s
+            WHERE id = %(id)s AND generation <= %(generation)s AND {_LIVE}
+            RETURNING project_id
+        ), forgotten AS (
+            DELETE FROM rotations WHERE project_id = (SELECT project_id FROM rotated)
+                                    AND grant_id = %(id)s AND at < now() - %(grace)s
+        )
+        INSERT INTO rotations SELECT project_id, %(id)s, %(generation)s FROM rotated
+        """,
+        id=grant_id,
+        generation=generation,
+        lifetime=IDLE_LIFETIME,
+        grace=REPLAY_GRACE,
+    )
+    return bool(rotated)
+
+
+async def refresh(db: Connection, grant_id: str, generation: int) -> int | None:
+    """The generation that the holder of this one gets. None if it was replaced too long ago."""
+    if await rotate(db, grant_id, generation):
+        return generation + 1
+    current = await db.row(
+        f"""
+        SELECT g.generation FROM grants g
+        JOIN rotations r ON r.project_id = g.project_id AND r.grant_id = g.id
+        WHERE g.id = %(id)s AND r.generation = %(generation)s AND r.at >= now() - %(grace)s
+          AND {_LIVE}
+        """,
+        id=grant_id,
+        generation=generation,
+        grace=REPLAY_GRACE,
+    )
+    return current["generation"] if current else None
+
+
+async def revoke(db: Connection, grant_id: str, reason: str) -> bool:
+    """False if there is no such grant."""
+    grant = await db.row("SELECT project_id FROM grants WHERE id = %(id)s", id=grant_id)
+    if not grant:
+        return False
+
+    async def change(write: Write) -> None:
+        if await db.run(
+            "UPDATE grants SET revoked_at = now() WHERE id = %(id)s AND revoked_at IS NULL",
+            id=grant_id,
+        ):
+            write.record("grant.revoked", grant_id, {"reason": reason})
+
+    await perform(db, grant["project_id"], None, change)
+    return True
+
+
+async def list_all(db: Connection, project_id: int) -> list[Row]:
+    grants = await db.rows(
+        """
+        SELECT id, subject, client_name AS client, redirect_uri, scopes,
+               created_at, refreshed_at, revoked_at
+        FROM grants WHERE project_id = %(project)s AND expires_at > now() ORDER BY created_at
+        """,
+        project=project_id,
+    )
+    times = ("created_at", "refreshed_at", "revoked_at")
+    return [
+        grant | {name: grant[name] and timestamp(grant[name]) for name in times} for grant in grants
+    ]
+
+
+async def authenticate(db: Connection, grant_id: str, project: str, scope: str) -> Caller | None:
+    """The caller behind an access token's claims, which can narrow the grant but not widen it."""
+    row = await db.row(
+        f"""
+        WITH credential AS (
+            SELECT project_id, subject, id,
+                   ARRAY(SELECT s FROM unnest(scopes) s
+                         WHERE s = ANY (string_to_array(%(scope)s, ' '))) AS scopes
+            FROM grants WHERE id = %(id)s AND {_LIVE}
+        ) {CALLER_OF_CREDENTIAL} AND p.uid::text = %(project)s
+        """,
+        id=grant_id,
+        project=project,
+        scope=scope,
+    )
+    return Caller(**row) if row else None

@@ -1,0 +1,1 @@
+"""What `context_probe` and `context_expand` fetch."""

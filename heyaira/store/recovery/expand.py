@@ -1,0 +1,199 @@
+"""`context_expand`: walk the whole history, rank it against a query, or read one record whole."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from heyaira.continuity import ids
+from heyaira.continuity.budget import pages
+from heyaira.continuity.budget.cursors import (
+    expect_same,
+    foreign_cursor,
+    pack_numbers,
+    unpack_numbers,
+)
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.store import tasks
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row
+from heyaira.store.recovery import items
+from heyaira.store.search import ranked, shelves
+from heyaira.store.search.index import SUPERSEDED, Shelf
+from heyaira.store.search.shelves import IN_REPOSITORY, Scope, Snapshot
+
+_PURPOSE = "context_expand"
+# A cursor's first field. One from a probe has no query yet, so it may still be given one.
+_PROBE, _WALK, _RANK, _READ = "p", "w", "q", "i"
+# The walk ends with what lies on none of the caller's shelves: the checkpoints that others share,
+# and the earlier versions of tasks.
+_SHARED, _VERSIONS = max(Shelf) + 1, max(Shelf) + 2
+_SEARCHED = [shelf for shelf in Shelf if shelf not in SUPERSEDED.values()]
+
+
+class _Call(NamedTuple):
+    db: Connection
+    caller: Caller
+    budget: int
+    totals: dict[str, int]
+
+    @property
+    def frame(self) -> Row:
+        return {"project": self.caller.project}
+
+
+class _Step(NamedTuple):
+    shelf: int
+    position: int
+    item: pages.Item
+
+
+def cursor_after_probe(caller: Caller, repository: str | None, shown: Iterable[int]) -> str:
+    place = [*Snapshot.of(caller), 0, 0, pack_numbers(shown)]
+    return caller.seal(_PURPOSE, [_PROBE, None, repository, *place])
+
+
+async def expand(
+    db: Connection,
+    caller: Caller,
+    cursor: str | None,
+    query: str | None,
+    task: int | None,
+    item_id: str | None,
+    budget: int,
+) -> Row:
+    if item_id and query:
+        raise HeyAiraError("invalid_input", "Give either item_id or query, not both.")
+    mode, place, repository = _READ if item_id else _RANK if query else _WALK, [], ""
+    if cursor:
+        pinned_mode, pinned_task, repository, *place = caller.unseal(_PURPOSE, cursor)
+        if pinned_mode == _PROBE:
+            place = place if mode == _WALK else []
+        elif mode in (pinned_mode, _WALK):
+            expect_same(task, pinned_task)
+            mode, task = pinned_mode, int(pinned_task) if pinned_task else None
+        else:
+            raise foreign_cursor()
+    if task is not None:
+        await tasks.fetch(db, caller.project_id, task)
+    stock = await shelves.take_stock(db, caller, repository or None)
+    call = _Call(db, caller, budget, stock.totals)
+    if mode == _READ:
+        return await _read(call, task, item_id, place)
+    if mode == _RANK:
+        return await _rank(call, task, query, place)
+    return await _walk(call, Scope(task=task, repository=repository or None), place)
+
+
+async def _read(call: _Call, task: int | None, item_id: str | None, place: Sequence[str]) -> Row:
+    name, pinned, offset = place or (item_id or "", "", "")
+    item, version = await items.read(call.db, call.caller, name, int(pinned) if pinned else None)
+    if place and item_id and item_id != name:
+        expect_same((await items.read(call.db, call.caller, item_id))[0].id, name)
+
+    def cursor_at(offset: str) -> str:
+        return call.caller.seal(_PURPOSE, [_READ, task, None, item.id, version, offset])
+
+    return pages.read_whole(call.frame, item, offset, call.totals, call.budget, cursor_at)
+
+
+async def _rank(call: _Call, task: int | None, query: str | None, place: Sequence[str]) -> Row:
+    db, caller, budget, totals = call
+    limit = pages.items_to_fetch(budget)
+    ranking = await ranked.rank(db, caller, Scope(_SEARCHED, task), query, place, limit, budget)
+
+    def cursor_after(shown: int) -> str | None:
+        after = ranking.place_after(shown)
+        return caller.seal(_PURPOSE, [_RANK, task, None, *after]) if after else None
+
+    found = await items.load(db, caller, ranking.keys)
+    ranking.hits = [hit for hit in ranking.hits if hit[1] in found]
+    return pages.fill_page(
+        call.frame, list(found.values()), totals, budget, cursor_after, ranking.terms
+    )
+
+
+async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> Row:
+    db, caller, budget, totals = call
+    snapshot, after, skip = Snapshot.of(caller), (0, 0), ""
+    if place:
+        shared, private, shelf, position = map(int, place[:4])
+        snapshot, after, skip = Snapshot(shared, private), (shelf, position), place[4]
+    limit = pages.items_to_fetch(budget)
+    found = await shelves.walk(db, caller, scope, snapshot, after, unpack_numbers(skip), limit + 1)
+    loaded = await items.load(db, caller, [row["record"] for row in found])
+    steps = [
+        _Step(r["shelf"], r["position"], loaded[r["record"]])
+        for r in found
+        if r["record"] in loaded
+    ]
+    fetched = len(found)
+    for shelf, fetch in ((_SHARED, _shared_checkpoints), (_VERSIONS, _earlier_versions)):
+        if fetched <= limit and after[0] <= shelf:
+            before = after[1] if after[0] == shelf else None
+            further = await fetch(call, scope, snapshot, before, limit + 1 - fetched)
+            steps, fetched = steps + further, fetched + len(further)
+
+    def cursor_after(shown: int) -> str | None:
+        if not steps or (shown >= len(steps) and fetched <= limit):
+            return None
+        last = steps[shown - 1]
+        # A probe shows nothing from the later shelves, so the list of what it showed can go.
+        skipped = skip if last.shelf <= Shelf.DONE_TASKS else ""
+        place = [*snapshot, last.shelf, last.position, skipped]
+        return caller.seal(_PURPOSE, [_WALK, scope.task, scope.repository, *place])
+
+    shown = [step.item for step in steps[:limit]]
+    return pages.fill_page(call.frame, shown, totals, budget, cursor_after)
+
+
+async def _shared_checkpoints(
+    call: _Call, scope: Scope, _: Snapshot, before: int | None, limit: int
+) -> list[_Step]:
+    """Those of other members, in an order that a newer checkpoint of a session does not change."""
+    rows = await call.db.rows(
+        f"""
+        SELECT * FROM (
+            SELECT c.*, m.number::bigint << 32 | c.number AS position
+            FROM checkpoints c JOIN members m USING (project_id, subject)
+            WHERE project_id = %(project)s AND shared AND subject <> %(subject)s
+              AND {scope.of_task()} AND {IN_REPOSITORY}
+        ) others
+        WHERE position < coalesce(%(before)s::bigint, position + 1)
+        ORDER BY position DESC LIMIT %(limit)s
+        """,
+        project=call.caller.project_id,
+        subject=call.caller.subject,
+        task=scope.task,
+        repository=scope.repository,
+        before=before,
+        limit=limit,
+    )
+    return [_Step(_SHARED, row["position"], items.checkpoint_item(row)) for row in rows]
+
+
+async def _earlier_versions(
+    call: _Call, scope: Scope, snapshot: Snapshot, before: int | None, limit: int
+) -> list[_Step]:
+    """The versions that were replaced before a position, the most recently replaced first."""
+    of_task = "true" if scope.task is None else "target = %(target)s"
+    rows = await call.db.rows(
+        f"""
+        SELECT later.number AS position, earlier.* FROM (
+            SELECT number, target, version FROM events
+            WHERE project_id = %(project)s AND version > 1 AND number < %(before)s AND {of_task}
+              AND (SELECT {IN_REPOSITORY} FROM tasks
+                   WHERE project_id = %(project)s AND number = substr(target, 3)::int)
+            ORDER BY number DESC LIMIT %(limit)s
+        ) later, LATERAL (
+            SELECT target, version, at, actor, changes FROM events
+            WHERE project_id = %(project)s AND target = later.target AND version = later.version - 1
+            OFFSET 0
+        ) earlier
+        ORDER BY position DESC
+        """,
+        project=call.caller.project_id,
+        target=ids.format_id(ids.TASK, scope.task),
+        repository=scope.repository,
+        before=before or snapshot.shared + 1,
+        limit=limit,
+    )
+    return [_Step(_VERSIONS, row["position"], items.version_item(row)) for row in rows]

@@ -1,0 +1,184 @@
+"""Each kind of record as an item of `context_expand`: one record, as text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from heyaira.continuity import ids
+from heyaira.continuity.budget.cards import cut
+from heyaira.continuity.budget.pages import Item
+from heyaira.continuity.budget.sizes import present
+from heyaira.continuity.checkpoints.cards import checkpoint_text
+from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.text import timestamp
+from heyaira.store import history, memory, receipts
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row, array
+from heyaira.store.recovery import checkpoints
+from heyaira.store.search.index import CHECKPOINT, MESSAGE, key_of, record_of
+
+_ITEM_ID = re.compile(r"(?P<name>#?(?P<kind>[MTR])[^@]+)(?:@(?P<version>[0-9]{1,9}))?")
+_TASK_FIELDS = (
+    *("next_step", "blockers", "completed_work", "description"),
+    *("repository", "branch", "commit"),
+)
+_RECEIPT_FIELDS = (
+    *("completed_work", "next_step", "blockers", "branch", "result_commit", "start_commit"),
+    *("test_summary", "repository", "model", "thread_id", "changed_paths"),
+)
+
+
+async def load(db: Connection, caller: Caller, keys: Sequence[int]) -> dict[int, Item]:
+    """The records that index keys stand for, in the same order, less any just forgotten."""
+    numbers = defaultdict(list)
+    for kind, number in map(record_of, keys):
+        numbers[kind].append(number)
+    found: dict[int, Item] = {}
+    for kind, wanted in numbers.items():
+        select, as_item = _KINDS[kind]
+        own = "AND subject = %(subject)s" if kind in (CHECKPOINT, MESSAGE) else ""
+        rows = await db.rows(
+            f"""
+            SELECT record.* FROM unnest(%(numbers)s::bigint[]) n,
+            LATERAL ({select} WHERE project_id = %(project)s {own} AND number = n OFFSET 0) record
+            """,
+            project=caller.project_id,
+            subject=caller.subject,
+            numbers=array(wanted),
+        )
+        found |= {key_of(kind, row["number"]): as_item(row) for row in rows}
+    return {key: found[key] for key in keys if key in found}
+
+
+async def read(
+    db: Connection, caller: Caller, item_id: str, pinned: int | None = None
+) -> tuple[Item, int | None]:
+    """The record that an id names. For a task, also the version to pin so that its text stays."""
+    found = _ITEM_ID.fullmatch(item_id.strip().upper())
+    number = ids.parse_number(found["kind"], found["name"]) if found else None
+    if not found or number is None or (found["version"] and found["kind"] != ids.TASK):
+        return await _read_synced(db, caller, item_id.strip()), None
+    if found["kind"] == ids.ENTRY:
+        return entry_item(await memory.fetch(db, caller.project_id, number)), None
+    if found["kind"] == ids.RECEIPT:
+        return receipt_item(await receipts.fetch(db, caller.project_id, number)), None
+    version = int(found["version"]) if found["version"] else pinned
+    task = await history.task_at(db, caller.project_id, number, version)
+    item = task_item(task)
+    if found["version"]:
+        item.id, item.kind, item.covers = f"{item.id}@{version}", "task_version", ()
+    return item, task["version"]
+
+
+def entry_item(entry: Row) -> Item:
+    successor = ids.format_id(ids.ENTRY, entry["superseded_by"])
+    return Item(
+        f"{ids.ENTRY}-{entry['number']}",
+        entry["type"],
+        _text(f"{entry['title']}\n{entry['body']}", entry, ("rationale", "source", "repository")),
+        timestamp(entry["created_at"]),
+        present(
+            author=entry["author"],
+            task_id=ids.format_id(ids.TASK, entry["task"]),
+            superseded_by=successor,
+        ),
+        entry_covers(entry),
+    )
+
+
+def task_item(task: Row) -> Item:
+    return Item(
+        f"{ids.TASK}-{task['number']}",
+        "task",
+        _text(task["title"], task, _TASK_FIELDS),
+        timestamp(task["updated_at"]),
+        {"status": task["status"], "version": task["version"], "author": task["updated_by"]},
+        task_covers(task, "title", "next_step", "blockers"),
+    )
+
+
+def receipt_item(receipt: Row) -> Item:
+    task_id = ids.format_id(ids.TASK, receipt["task"])
+    heading = f"Work on {task_id} in {receipt['harness']}, session {receipt['session_ref']}"
+    return Item(
+        f"{ids.RECEIPT}-{receipt['number']}",
+        "receipt",
+        _text(heading, receipt, _RECEIPT_FIELDS),
+        timestamp(receipt["finished_at"] or receipt["started_at"]),
+        {"author": receipt["author"], "task_id": task_id, "state": receipt["state"]},
+    )
+
+
+def version_item(event: Row) -> Item:
+    changes = event["changes"]
+    heading = f"Earlier version {event['version']} of {event['target']}"
+    return Item(
+        f"{event['target']}@{event['version']}",
+        "task_version",
+        _text(heading, changes, [f for f in ("title", "status", *_TASK_FIELDS) if f in changes]),
+        timestamp(event["at"]),
+        {"author": event["actor"]},
+    )
+
+
+def message_item(message: Row) -> Item:
+    details = {"role": message["role"], "session": cut(message["session"], 40, "")}
+    if message["status"] != "complete":
+        details["status"] = message["status"]
+    return Item(message["id"], "message", message["text"], timestamp(message["at"]), details)
+
+
+def checkpoint_item(checkpoint: Row) -> Item:
+    details = present(
+        author=checkpoint["subject"], task_id=ids.format_id(ids.TASK, checkpoint["task"])
+    )
+    text = checkpoint_text(checkpoint["record"])
+    return Item(checkpoint["id"], "checkpoint", text, timestamp(checkpoint["at"]), details)
+
+
+def entry_covers(entry: Row) -> list[str]:
+    return [] if entry["type"] == "note" or entry["superseded_by"] else [f"{entry['type']}s"]
+
+
+def task_covers(task: Row, *fields: str) -> list[str]:
+    """The coverage categories that showing these fields of a task counts towards."""
+    categories = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
+    return [categories[name] for name in fields if task[name] and task["status"] != "done"]
+
+
+async def _read_synced(db: Connection, caller: Caller, item_id: str) -> Item:
+    if message := await db.row(
+        """
+        SELECT * FROM messages
+        WHERE project_id = %(project)s AND subject = %(subject)s AND id = %(id)s
+        """,
+        project=caller.project_id,
+        subject=caller.subject,
+        id=item_id,
+    ):
+        return message_item(message)
+    if checkpoint := await checkpoints.by_id(db, caller, item_id):
+        return checkpoint_item(checkpoint)
+    raise HeyAiraError(
+        "not_found",
+        "item_id names nothing that you can read. Use an id from a result, such as M-7 or T-12. "
+        "A checkpoint's id changes as its thread goes on: probe again for the newest.",
+    )
+
+
+def _text(heading: str, row: Row, fields: Sequence[str]) -> str:
+    lines = [heading]
+    for name in fields:
+        if value := row[name]:
+            shown = "\n".join(value) if isinstance(value, list) else value
+            lines.append(f"{name.replace('_', ' ').capitalize()}: {shown}")
+    return "\n".join(lines)
+
+
+_KINDS = {
+    ids.ENTRY: (memory.SELECT, entry_item),
+    ids.TASK: ("SELECT * FROM tasks", task_item),
+    ids.RECEIPT: (receipts.SELECT, receipt_item),
+    CHECKPOINT: ("SELECT * FROM checkpoints", checkpoint_item),
+    MESSAGE: ("SELECT * FROM messages", message_item),
+}

@@ -1,0 +1,116 @@
+"""Which memory entries a probe considers, and in which order."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import chain, zip_longest
+
+from heyaira.continuity import ids
+from heyaira.continuity.search.terms import terms
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row, array
+from heyaira.store.recovery.briefing import longest_text
+from heyaira.store.search import postings
+from heyaira.store.search.index import CURRENT, Shelf
+from heyaira.store.search.shelves import IN_REPOSITORY, Scope
+
+# What a task is about and what is to be done next are ranked apart, so that neither drowns the
+# other. Each field has its weight, and how many of its terms are looked up.
+_SUBJECTS = (
+    {"title": (3, 14), "description": (1, 8)},
+    {"next_step": (3, 14), "blockers": (2, 4)},
+)
+_FIELD_CHARACTERS = 1500
+_TERMS_RANKED = 8
+_EFFORT = postings.Effort(postings=400, rescored=24)
+_HITS = 8
+# A score below this part of the best one is a chance word in common.
+_LEAST_SCORE = 0.3
+# In tokens, which bounds how many a budget can hold.
+_SMALLEST_ENTRY = 60
+# In bytes: what an entry counts for at most, when entries beyond the budget are left unread.
+_LARGEST_SHOWN = 250
+# Entries that are merely recent are placed from here on.
+_RECENT = 1000
+
+
+async def entries(
+    db: Connection,
+    caller: Caller,
+    task: Row | None,
+    repository: str | None,
+    sizes: Mapping[Shelf, int],
+    budget: int,
+) -> list[Row]:
+    """Current entries: those linked to the task or related to it, by turns, then the newest."""
+    limit, rules = budget // _SMALLEST_ENTRY, sizes[Shelf.CONSTRAINTS] + sizes[Shelf.DECISIONS]
+    related = await _related(db, caller, task, repository) if task and rules > 1 else []
+    return await db.rows(
+        f"""
+        WITH wanted (record, place) AS (
+            SELECT * FROM unnest(%(related)s::bigint[]) WITH ORDINALITY
+            UNION ALL
+            SELECT found.*
+            FROM unnest(%(shelves)s::smallint[], %(limits)s::int[]) AS s (kind, most), LATERAL (
+                (SELECT record, row_number() OVER (ORDER BY position DESC) - 1 FROM documents
+                 WHERE project_id = %(project)s AND task = %(task)s AND shelf = kind
+                   AND {IN_REPOSITORY}
+                 ORDER BY position DESC LIMIT %(limit)s)
+                UNION ALL
+                (SELECT record, row_number() OVER (ORDER BY position DESC) + {_RECENT}
+                 FROM documents
+                 WHERE project_id = %(project)s AND owner = 0 AND shelf = kind AND {IN_REPOSITORY}
+                 ORDER BY position DESC LIMIT most)
+            ) found
+        ), found AS (
+            SELECT entry.*, place, sum(least(size, {_LARGEST_SHOWN})) OVER (
+                PARTITION BY type ORDER BY place, number DESC) AS so_far
+            FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
+                SELECT number, type, title, body, rationale, author, created_at,
+                       octet_length(title) + octet_length(body) + octet_length(rationale) AS size
+                FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
+            ) entry
+        )
+        SELECT number, type, title, author, created_at, NULL AS superseded_by,
+               left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale,
+               place < {_RECENT} AS bears_on_task
+        FROM found WHERE so_far <= %(budget)s::int * 3 + {_LARGEST_SHOWN}
+        ORDER BY place, number DESC
+        """,
+        project=caller.project_id,
+        related=array(related),
+        shelves=array(map(int, CURRENT.values())),
+        # Each kind can have only what the kinds before it leave, beyond a share of its own.
+        limits=array(
+            [limit, max(limit // 3, limit - sizes[Shelf.CONSTRAINTS]), max(0, limit - rules)]
+        ),
+        task=task and task["number"],
+        repository=repository,
+        limit=limit,
+        budget=budget,
+        length=longest_text(budget),
+    )
+
+
+async def _related(db: Connection, caller: Caller, task: Row, repository: str | None) -> list[int]:
+    """The decisions and constraints about the same things as the task, best first."""
+    subjects = [_weighted_terms(task, fields) for fields in _SUBJECTS]
+    subjects[0][f"{ids.TASK}-{task['number']}".lower()] = 3
+    scope = Scope((Shelf.CONSTRAINTS, Shelf.DECISIONS), repository=repository)
+    matches = await postings.count_matches(db, caller, scope, list(dict.fromkeys(chain(*subjects))))
+    rankings = []
+    for subject in subjects:
+        factors = Counter({term: subject[term] * rare for term, rare in matches.rarities.items()})
+        strongest = dict((+factors).most_common(_TERMS_RANKED))
+        rankings.append(
+            await postings.score_best(db, caller, scope, matches, strongest, _HITS, _EFFORT)
+        )
+    hits = [hit for turn in zip_longest(*sorted(rankings, reverse=True)) for hit in turn if hit]
+    return [key for score, key in hits if score >= hits[0][0] * _LEAST_SCORE]
+
+
+def _weighted_terms(task: Row, fields: Mapping[str, tuple[int, int]]) -> Counter[str]:
+    weighted: Counter[str] = Counter()
+    for name, (weight, most) in fields.items():
+        commonest = Counter(terms(task[name][:_FIELD_CHARACTERS])).most_common(most)
+        weighted.update({term: weight for term, _ in commonest})
+    return weighted

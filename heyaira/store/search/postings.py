@@ -1,0 +1,286 @@
+"""Reading the index: how rare terms are, and which documents score highest for them.
+
+The postings stand a few dozen writes behind the documents, and a cursor may stand behind both. So a
+query takes from the postings only the records that have not changed since, and scores the others
+from their own weights.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import LiteralString, NamedTuple
+
+from heyaira.continuity.search.ranking import rarity
+from heyaira.continuity.text import compact_json
+from heyaira.store.callers import Caller
+from heyaira.store.database import Connection, Row, array
+from heyaira.store.search.shelves import IN_REPOSITORY, SHELVES, Scope, Snapshot
+
+Hit = tuple[int, int]  # a score, and the record's key
+
+_ABOVE_ALL: Hit = (2**62, 0)
+# However little a term counts, this many of its postings are read on each shelf.
+_LEAST_DEPTH = 8
+
+_TERMS: LiteralString = """
+    terms (term, factor) AS MATERIALIZED (
+        SELECT key COLLATE "C", value::int FROM jsonb_each(%(terms)s::jsonb)
+    )
+"""
+_POSTED: LiteralString = """
+    coalesce((SELECT up_to FROM posted WHERE project_id = %(project)s AND owner = member), 0)
+"""
+# `changed` has the records whose postings must not be used; `unposted` is what stands for them.
+_CHANGED: LiteralString = f"""
+    changed AS MATERIALIZED (
+        SELECT d.*, at FROM shelves s, LATERAL (
+            SELECT record, position, repository, weights FROM documents
+            WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+              AND position > least(at, {_POSTED})
+            UNION ALL
+            -- A record that has moved to another shelf may still have postings on this one.
+            SELECT record, CASE WHEN replaced > at THEN position END, repository, weights
+            FROM replaced_documents
+            WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+              AND replaced > least(at, {_POSTED})
+            OFFSET 0
+        ) d
+    ), unposted AS (
+        SELECT record, weights FROM changed WHERE position <= at AND {IN_REPOSITORY}
+    )
+"""
+_HEAVIEST: LiteralString = """
+    SELECT record, weight FROM postings
+    WHERE project_id = %(project)s AND owner = member AND shelf = list.shelf AND term = list.term
+      AND record NOT IN (SELECT record FROM changed)
+    ORDER BY weight DESC, record DESC
+"""
+# Concatenation reads large weights from storage once, instead of once for each term.
+_SCORE: LiteralString = """
+    (SELECT sum(factor * (whole -> term)::int)
+     FROM (SELECT weights || '{}' AS whole OFFSET 0) fetched, terms)
+"""
+
+
+class Effort(NamedTuple):
+    """How many postings `score_best` reads, and how many of their documents it scores in full."""
+
+    postings: int
+    rescored: int
+
+
+class Matches(NamedTuple):
+    """How many documents on each shelf hold each term, and so how rare the terms are."""
+
+    counts: dict[tuple[int, str], int]
+    rarities: dict[str, int]
+
+    def of(self, terms: Mapping[str, int]) -> Counter[tuple[int, str]]:
+        return Counter({where: count for where, count in self.counts.items() if where[1] in terms})
+
+
+async def count_matches(
+    db: Connection, caller: Caller, scope: Scope, terms: Sequence[str]
+) -> Matches:
+    rows = await db.rows(
+        f"""
+        WITH {SHELVES}, stocked AS MATERIALIZED (
+            SELECT shelf, member, size, {_POSTED} AS posted FROM shelves s, LATERAL (
+                SELECT sum(documents)::int AS size FROM shelf_sizes
+                WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+            ) sized
+            WHERE size > 0
+        ), terms AS MATERIALIZED (
+            SELECT value COLLATE "C" AS term FROM json_array_elements_text(%(terms)s::json)
+        )
+        SELECT shelf, size, ARRAY(
+            SELECT coalesce(
+                -- A rough estimate will do only where any such count means "rare".
+                (SELECT documents FROM term_estimates
+                 WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+                   AND term = t.term AND documents >= (
+                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 240 END FROM stocked)),
+                (SELECT count(*) FROM (
+                    SELECT FROM postings
+                    WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+                      AND term = t.term LIMIT 2000) counted))
+            FROM terms t
+        ) AS counts, (
+            SELECT json_agg(json_build_array(term, sign)) FROM (
+                SELECT weights || '{{}}' AS whole, 1 AS sign FROM documents
+                WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
+                  AND position > posted
+                UNION ALL
+                SELECT weights || '{{}}', -1 FROM replaced_since(%(project)s, member, posted)
+                WHERE shelf = s.shelf
+                OFFSET 0
+            ) waiting, LATERAL (SELECT term FROM terms WHERE whole ? term OFFSET 0) held
+        ) AS corrections
+        FROM stocked s
+        """,
+        **scope.parameters(caller, Snapshot.of(caller)),
+        terms=compact_json(terms),
+    )
+    counts, matching = {}, Counter[str]()
+    for row in rows:
+        on_shelf = dict(zip(terms, row["counts"], strict=True))
+        for term, sign in row["corrections"] or ():
+            on_shelf[term] += sign
+        for term, count in on_shelf.items():
+            if count > 0:
+                counts[row["shelf"], term] = count
+                matching[term] += count
+    total = sum(row["size"] for row in rows)
+    return Matches(counts, {term: rarity(count, total) for term, count in matching.items()})
+
+
+async def score_all(
+    db: Connection,
+    caller: Caller,
+    scope: Scope,
+    snapshot: Snapshot,
+    terms: Mapping[str, int],
+    limit: int,
+    after: Hit | None = None,
+    skip: Sequence[int] = (),
+) -> list[Hit]:
+    """The hits that follow `after`, in their exact order at the snapshot."""
+    if not terms:
+        return []
+    scored: LiteralString
+    if scope.task is not None:
+        scored = f"""
+            scored (record, score) AS MATERIALIZED (
+                SELECT record, {_SCORE} FROM shelves s, LATERAL (
+                    SELECT * FROM shelf_at(%(project)s, member, s.shelf, at)
+                    WHERE task = %(task)s OFFSET 0
+                ) of_task
+            )
+        """
+    else:
+        scored = f"""
+            {_CHANGED}, scored (record, score) AS MATERIALIZED (
+                SELECT record, sum(factor * weight)
+                FROM (SELECT * FROM shelves, terms) list, LATERAL ({_HEAVIEST} LIMIT %(depth)s) p
+                GROUP BY record
+                UNION ALL
+                SELECT record, {_SCORE} FROM unposted
+            )
+        """
+    score, key = after or _ABOVE_ALL
+    rows = await db.rows(
+        f"""
+        WITH {SHELVES}, {_TERMS}, {scored}
+        SELECT record, score FROM scored
+        WHERE (score, record) < (%(score)s::bigint, %(key)s::bigint)
+          AND record <> ALL (%(skip)s::bigint[])
+        ORDER BY score DESC, record DESC LIMIT %(limit)s
+        """,
+        **scope.parameters(caller, snapshot),
+        terms=compact_json(terms),
+        # The heaviest postings of a single term are its best documents.
+        depth=str(limit + len(skip)) if len(terms) == 1 and not after else None,
+        score=str(score),
+        key=str(key),
+        skip=array(skip),
+        limit=limit,
+    )
+    return _hits(rows)
+
+
+async def score_best(
+    db: Connection,
+    caller: Caller,
+    scope: Scope,
+    matches: Matches,
+    terms: Mapping[str, int],
+    limit: int,
+    effort: Effort,
+) -> list[Hit]:
+    """Nearly the top hits, at a cost that does not grow with the store."""
+    if not terms:
+        return []
+    rescored = max(effort.rescored, limit)
+    rows = await db.rows(
+        f"""
+        WITH {SHELVES}, {_TERMS}, {_CHANGED}, list AS (
+            SELECT shelf, member, term COLLATE "C" AS term, factor, depth
+            FROM json_to_recordset(%(lists)s::json)
+                AS (shelf smallint, term text, factor int, depth int)
+            JOIN shelves USING (shelf)
+        ), promising AS (
+            SELECT record, member, sum(factor * weight) AS so_far
+            FROM list, LATERAL ({_HEAVIEST} LIMIT depth) p
+            GROUP BY record, member ORDER BY so_far DESC, record DESC LIMIT %(considered)s
+        ), scored AS MATERIALIZED (
+            SELECT record, {_SCORE} AS score FROM (
+                (SELECT p.record, weights FROM promising p, LATERAL (
+                     SELECT weights FROM documents
+                     WHERE project_id = %(project)s AND owner = member AND record = p.record
+                       AND {IN_REPOSITORY}
+                     OFFSET 0
+                 ) document
+                 ORDER BY so_far DESC, p.record DESC LIMIT %(rescored)s)
+                UNION ALL
+                SELECT * FROM unposted
+            ) candidates
+        )
+        SELECT * FROM scored WHERE score > 0 ORDER BY score DESC, record DESC LIMIT %(limit)s
+        """,
+        **scope.parameters(caller, Snapshot.of(caller)),
+        terms=compact_json(terms),
+        lists=compact_json(_depths(matches, terms, limit, effort.postings)),
+        rescored=rescored,
+        considered=None if scope.repository else rescored,
+        limit=limit,
+    )
+    return _hits(rows)
+
+
+async def own_weights(
+    db: Connection, caller: Caller, keys: Iterable[int], terms: Mapping[str, int]
+) -> dict[int, dict[str, int]]:
+    """What the terms weigh in those of the caller's private records that exist."""
+    found = await db.one(
+        f"""
+        WITH {_TERMS}
+        SELECT json_object_agg(record, (
+            SELECT json_object_agg(term, whole -> term) FROM terms WHERE whole ? term
+        )) AS weights
+        FROM unnest(%(keys)s::bigint[]) n, LATERAL (
+            SELECT record, weights || '{{}}' AS whole FROM documents
+            WHERE project_id = %(project)s AND owner = %(member)s AND record = n
+              AND position <= %(at)s
+            OFFSET 0
+        ) document
+        """,
+        project=caller.project_id,
+        member=caller.member,
+        at=caller.last_synced,
+        keys=array(keys),
+        terms=compact_json(terms),
+    )
+    return {int(key): own or {} for key, own in (found["weights"] or {}).items()}
+
+
+def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -> list[Row]:
+    """How far to read each term's postings on each shelf: furthest for terms that count most."""
+    postings = matches.of(terms)
+    matching: Counter[str] = Counter()
+    for (_, term), count in postings.items():
+        matching[term] += count
+    claims = {term: factor**2 for term, factor in terms.items()}
+    unserved, parts = sum(claims.values()), {}
+    # What a rare term cannot use goes to the others.
+    for term in sorted(terms, key=lambda term: matching[term] / claims[term]):
+        read = min(2 * matching[term], left * claims[term] // unserved)  # counts may be estimates
+        parts[term] = read / matching[term]
+        left, unserved = left - min(read, matching[term]), unserved - claims[term]
+    least = max(_LEAST_DEPTH, 2 * limit // len(terms))
+    return [
+        {"shelf": shelf, "term": term, "factor": terms[term], "depth": least + int(n * parts[term])}
+        for (shelf, term), n in postings.items()
+    ]
+
+
+def _hits(rows: list[Row]) -> list[Hit]:
+    return [(row["score"], row["record"]) for row in rows]

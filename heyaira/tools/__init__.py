@@ -1,0 +1,1 @@
+"""What all tools share: arguments, scope and errors."""

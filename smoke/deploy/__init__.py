@@ -1,0 +1,1 @@
+"""The deployment, the protocol and the login, checked from outside."""

@@ -1,0 +1,1 @@
+"""How good search, token estimates and briefings are, on public data."""

@@ -1,1 +1,0 @@
-"""The hooks, checked with the real Codex and Claude Code. See docs/hooks.md."""

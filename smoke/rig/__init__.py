@@ -1,0 +1,1 @@
+"""What the suites and tests run on: servers, processes and outside programs."""

@@ -1,0 +1,32 @@
+"""Claude Code."""
+
+from pathlib import Path
+
+from smoke.rig.harnesses.harness import Harness
+from smoke.rig.harnesses.script import SERVER_NAME
+
+
+class ClaudeCode(Harness):
+    name = "claude"
+    allowed_tools = f"Bash,mcp__{SERVER_NAME}"
+
+    def add_server(self, url: str, token: str | None = None) -> None:
+        header = [f"--header=Authorization: Bearer {token}"] if token else []
+        self.command("mcp", "add", "--scope=user", "--transport=http", SERVER_NAME, url, *header)
+
+    def trust_hooks(self, folder: Path) -> None:
+        """`claude --print` runs hooks without asking."""
+
+    def _set_up(self) -> dict[str, str]:
+        configuration = self.home / ".claude"
+        configuration.mkdir(exist_ok=True)
+        return {
+            "CLAUDE_CONFIG_DIR": str(configuration),
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        }
+
+    def _turn(self, model: str, folder: Path, resume: bool) -> tuple[list[str], dict[str, str]]:
+        arguments = ["--print", f"--allowedTools={self.allowed_tools}"]
+        return [*arguments, "--continue"] if resume else arguments, {"ANTHROPIC_BASE_URL": model}

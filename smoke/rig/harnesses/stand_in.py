@@ -1,0 +1,79 @@
+"""The stand-in for a model: an HTTP server that answers each request as a script says."""
+
+import json
+import threading
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import urlsplit
+
+from smoke.rig.harnesses import messages_api, responses_api
+from smoke.rig.harnesses.script import Hang, Progress, Request, Script, Step, Steps
+
+_APIS = {"/v1/responses": responses_api, "/v1/messages": messages_api}
+
+
+class StandIn(ThreadingHTTPServer):
+    def __init__(self, script: Script) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.requests: list[Request] = []
+        self.failure: Exception | None = None
+        self.hanging = threading.Event()
+        self._closed = threading.Event()
+        self._script = script
+        self._steps: Steps | None = None
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, request: Request) -> Iterator[Step]:
+        """The steps of one reply: any progress, then the step that the client acts on."""
+        self.requests.append(request)
+        step = self._next_step(request)
+        while isinstance(step, Progress):
+            yield step
+            step = self._next_step(request)
+        if isinstance(step, Hang):
+            self.hanging.set()
+            self._closed.wait()
+        else:
+            yield step
+
+    def _next_step(self, request: Request) -> Step:
+        try:
+            if self._steps is None:
+                self._steps = self._script(request)
+                return next(self._steps)
+            return self._steps.send(request)
+        except StopIteration:
+            self.failure = RuntimeError("The client asked for more than the script holds.")
+        except Exception as error:
+            self.failure = error
+        return Hang()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: StandIn
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        api = _APIS.get(urlsplit(self.path).path)
+        if api is None:
+            self.send_error(404)
+            return
+        request = api.read(json.loads(body))
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        try:
+            for event in api.events(request, self.server.answer(request)):
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        except ConnectionError:
+            pass  # the client was killed
+
+    def log_message(self, *_: Any, **__: Any) -> None:
+        pass

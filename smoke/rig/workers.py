@@ -1,0 +1,36 @@
+"""Waiting for what hooks leave to the background."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+
+def eventually(look: Callable[[], T], what: str = "It", seconds: float = 30) -> T:
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline, f"{what} did not happen in {seconds} seconds."
+        time.sleep(0.05)
+    return seen
+
+
+def workers(data_folder: Path) -> list[psutil.Process]:
+    """Those that hooks with this data folder have started."""
+    found = []
+    for pid in psutil.pids():
+        try:
+            module, folder = (process := psutil.Process(pid)).cmdline()[-2:]
+        except (psutil.Error, ValueError):
+            continue
+        if module == "heyaira.harness.hooks.worker" and folder.startswith(f"{data_folder}{os.sep}"):
+            found.append(process)
+    return found
+
+
+def wait_for_workers(data_folder: Path, seconds: float = 60) -> None:
+    eventually(lambda: not workers(data_folder), "The workers' end", seconds)
