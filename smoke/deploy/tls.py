@@ -1,4 +1,7 @@
-"""The shipped Caddyfile, a real Caddy and two replicas, all on loopback: `python -m smoke.deploy.tls`."""
+"""The shipped Caddyfile, a real Caddy and two replicas, all on loopback.
+
+Usage: python -m smoke.deploy.tls
+"""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""`python -m smoke.faults.chaos`: a short control without the version check, then the run itself."""
+"""A short control without the version check, then the run itself."""
 
 import argparse
 import sys
