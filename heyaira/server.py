@@ -12,6 +12,16 @@ from heyaira.store.callers import Scope
 from heyaira.store.database import Row
 from heyaira.store.history import task_page
 from heyaira.store.recovery import expand, probe
+from heyaira.store.results import (
+    EntryAdded,
+    EntryPage,
+    EntryResult,
+    TaskHistory,
+    TaskPage,
+    TaskResult,
+    WorkResult,
+    view,
+)
 from heyaira.store.writes import Write
 from heyaira.tools import arguments as a
 from heyaira.tools.calls import ContractTool, Handler, Read, calling_thread
@@ -90,7 +100,7 @@ async def memory_add(
     repository: a.MaybeName = None,
     supersedes: a.MaybeEntryId = None,
     request_id: a.MaybeReference = None,
-) -> Row:
+) -> EntryAdded:
     """Call when a decision is made, a constraint is set, or you learn what a later thread needs. A
     decision requires rationale. source: who or what says so. Entries never change: to correct one,
     give its id as supersedes. In any write, a unique request_id makes a retry safe.
@@ -109,9 +119,9 @@ async def memory_add(
 
 
 @tool("read")
-async def memory_get(read: Read, memory_id: a.EntryId) -> Row:
+async def memory_get(read: Read, memory_id: a.EntryId) -> EntryResult:
     """Call to read one memory entry whole, by its id (M-7)."""
-    return {"entry": memory.view(await memory.fetch(read.db, read.caller.project_id, memory_id))}
+    return {"entry": view(await memory.fetch(read.db, read.caller.project_id, memory_id))}
 
 
 @tool("read")
@@ -123,7 +133,7 @@ async def memory_search(
     include_superseded: bool | None = None,
     limit: a.Limit = memory.DEFAULT_PAGE,
     cursor: a.MaybeCursor = None,
-) -> Row:
+) -> EntryPage:
     """Call before deciding something, to see what is already known. query: plain words, paths or
     identifiers, best match first; without one, newest first. limit: 1-100, default 10.
     """
@@ -138,7 +148,7 @@ async def task_create(
     next_step: a.Lines | None = None,
     repository: a.MaybeName = None,
     request_id: a.MaybeReference = None,
-) -> Row:
+) -> TaskResult:
     """Call for work that may outlast this thread and has no task yet. It starts at version 1."""
     return await tasks.create(write, title, description, next_step, repository)
 
@@ -146,7 +156,7 @@ async def task_create(
 @tool("read")
 async def task_get(
     read: Read, task_id: a.TaskId, history: bool | None = None, cursor: a.MaybeCursor = None
-) -> Row:
+) -> TaskHistory:
     """Call to read one task (T-12) whole, with its receipts, newest first. history=true adds what
     each version changed.
     """
@@ -159,7 +169,7 @@ async def task_list(
     status: a.MaybeStatusFilter = None,
     limit: a.Limit = tasks.DEFAULT_PAGE,
     cursor: a.MaybeCursor = None,
-) -> Row:
+) -> TaskPage:
     """Call to choose or find a task. Newest first. status defaults to open: all but done. limit:
     1-100, default 20.
     """
@@ -178,7 +188,7 @@ async def task_update(
     next_step: a.Lines | None = None,
     blockers: a.Lines | None = None,
     request_id: a.MaybeReference = None,
-) -> Row:
+) -> TaskResult:
     """Call to save progress or edit a task. expected_version is the version you last saw; a stale
     one changes nothing and returns the current task. An omitted field stays; "" clears it.
     """
@@ -208,7 +218,7 @@ async def work_start(
     model: a.MaybeName = None,
     next_step: a.Lines | None = None,
     request_id: a.MaybeReference = None,
-) -> Row:
+) -> WorkResult:
     """Call before working on a task: opens your receipt and sets the task in_progress. Keep the
     returned receipt id and task version. harness: your client, such as codex. session_ref: this
     thread's id or a unique name, required unless the client sends one. start_commit: HEAD's hash.
@@ -244,7 +254,7 @@ async def work_finish(
     test_summary: a.Lines | None = None,
     update_task: bool = True,
     request_id: a.MaybeReference = None,
-) -> Row:
+) -> WorkResult:
     """Call before you stop, finished or not, after committing and pushing. Closes your receipt and
     replaces the task's completed_work, next_step and blockers. next_step is required unless status
     is done: write it for a thread that knows nothing. expected_version is the task's. If another

@@ -6,27 +6,27 @@ authors and times stay. The triggers of sql/server/0001_records.sql admit no oth
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
-from typing import LiteralString
+from dataclasses import dataclass, replace
+from typing import LiteralString, TypeVar
 
 from psycopg import sql
 
 from heyaira.continuity import ids
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import (
+    Entry,
+    Event,
+    Receipt,
+    Task,
+)
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.store import memory, receipts, sync, tasks
-from heyaira.store.database import Row
-from heyaira.store.search.index import (
-    Document,
-    entry_document,
-    index_documents,
-    receipt_document,
-    task_document,
-)
-from heyaira.store.writes import Write
+from heyaira.store.database import columns, values_of
+from heyaira.store.results import View
+from heyaira.store.search.index import index_documents, shared_document
+from heyaira.store.writes import OPERATOR, Write
 
 ERASED = "[erased]"
-OPERATOR = "[operator]"
 
 _ENTRY_TEXT = ("title", "body", "rationale", "source")
 # What a receipt copies to its task.
@@ -38,6 +38,14 @@ _RECEIPT_TEXT = (
 )
 # With its letter: a bare number does not say which record is meant.
 _SHARED_ID = re.compile("([MTR])-[0-9]{1,9}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Event(Event):
+    result: View | None  # what a retry is answered
+
+
+_Record = TypeVar("_Record", Entry, Task, Receipt)
 
 
 async def erase(write: Write, record_id: str, subject: str | None = None) -> list[str]:
@@ -57,77 +65,76 @@ async def erase(write: Write, record_id: str, subject: str | None = None) -> lis
 async def _erase_entry(write: Write, number: int) -> list[str]:
     entry = await memory.fetch(write.db, write.project_id, number)
     # As a note, the tombstone takes no room from the decisions and constraints in a probe.
-    entry = _blank(entry, _ENTRY_TEXT) | {"type": "note"}
+    entry = replace(_blanked(entry, _ENTRY_TEXT), type="note")
     await _update(write, "entries", entry, ("type", *_ENTRY_TEXT))
-    name = f"{ids.ENTRY}-{number}"
-    document = entry_document(entry, superseded=bool(entry["superseded_by"]))
-    await _index_afresh(write, document, name, await _events(write, [name]))
-    return [name]
+    await _index_afresh(write, entry, await _events(write, [entry.id]))
+    return [entry.id]
 
 
 async def _erase_task(write: Write, number: int) -> list[str]:
     """Its receipts go too: they hold its handoffs."""
     task = await tasks.fetch(write.db, write.project_id, number)
     own = await _receipts_of(write, number)
-    events = await _events(write, [f"{ids.TASK}-{number}", *own])
-    texts = {(name, event["changes"].get(name)) for event in events for name in _TASK_TEXT}
+    events = await _events(write, [task.id, *own])
+    texts = {(name, event.changes.get(name)) for event in events for name in _TASK_TEXT}
     task = await _erase_work(write, task, own, texts, events)
     # Closed, so that no probe hands a thread an empty task.
     await tasks.change(replace(write, actor=OPERATOR), "task.erased", task, {"status": "done"})
-    return [f"{ids.TASK}-{number}", *own]
+    return [task.id, *own]
 
 
 async def _erase_receipt(write: Write, number: int) -> list[str]:
-    name = f"{ids.RECEIPT}-{number}"
     receipt = await receipts.fetch(write.db, write.project_id, number)
-    task = await tasks.fetch(write.db, write.project_id, receipt["task"])
-    others = await _receipts_of(write, task["number"])
-    events = await _events(write, [f"{ids.TASK}-{task['number']}", *others])
-    del others[name]
+    task = await tasks.fetch(write.db, write.project_id, receipt.task)
+    others = await _receipts_of(write, task.number)
+    events = await _events(write, [task.id, *others])
+    del others[receipt.id]
     # Its start's next step and branch may have been replaced when it finished.
-    states = [receipt, *(event["changes"] for event in events if event["target"] == name)]
+    states = [
+        values_of(receipt),
+        *(event.changes for event in events if event.target == receipt.id),
+    ]
     texts = {(field, state.get(field)) for state in states for field in _HANDOFF}
     # What another receipt also says, such as the branch, is that one's as much as this one's.
-    texts -= {(field, other[field]) for other in others.values() for field in _HANDOFF}
-    await _erase_work(write, task, {name: receipt}, texts, events)
-    return [name]
+    texts -= {(field, getattr(other, field)) for other in others.values() for field in _HANDOFF}
+    await _erase_work(write, task, {receipt.id: receipt}, texts, events)
+    return [receipt.id]
 
 
 async def _erase_work(
     write: Write,
-    task: Row,
-    erased: dict[str, Row],
+    task: Task,
+    erased: dict[str, Receipt],
     texts: Collection[tuple[str, object]],
-    events: list[Row],
-) -> Row:
+    events: list[_Event],
+) -> Task:
     """Erase these receipts, and each (field, text) from every version of their task."""
-    task_id = f"{ids.TASK}-{task['number']}"
     # The task's fields that held such a text at this point of its history. A stored reply may
     # have cut the text, so it cannot be recognised there.
     tainted: set[str] = set()
     for event in events:
-        changes = event["changes"]
-        if event["target"] == task_id:
+        changes = event.changes
+        if event.target == task.id:
             tainted -= changes.keys()
             tainted |= {f for f in _TASK_TEXT if f in changes and (f, changes[f]) in texts}
             changes = _blank(changes, tainted)
-        elif event["target"] in erased:
+        elif event.target in erased:
             changes = _blank(changes, _RECEIPT_TEXT)
-        result = event["result"] and _blank_reply(event["result"], tainted, erased)
-        if (changes, result) != (event["changes"], event["result"]):
-            blanked = event | {"changes": changes, "result": result}
+        result = event.result and _blank_reply(event.result, tainted, erased)
+        if (changes, result) != (event.changes, event.result):
+            blanked = replace(event, changes=changes, result=result)
             await _update(write, "events", blanked, ("changes", "result"))
-    for name, receipt in erased.items():
-        receipt = _blank(receipt, _RECEIPT_TEXT)
+    for receipt in erased.values():
+        receipt = _blanked(receipt, _RECEIPT_TEXT)
         await _update(write, "receipts", receipt, _RECEIPT_TEXT)
-        await _index_afresh(write, receipt_document(receipt), name, events)
-    task = _blank(task, tainted)
+        await _index_afresh(write, receipt, events)
+    task = _blanked(task, tainted)
     await _update(write, "tasks", task, _TASK_TEXT)
-    await _index_afresh(write, task_document(task), task_id, events)
+    await _index_afresh(write, task, events)
     return task
 
 
-def _blank_reply(reply: Row, task_fields: Collection[str], erased: Collection[str]) -> Row:
+def _blank_reply(reply: View, task_fields: Collection[str], erased: Collection[str]) -> View:
     reply = reply | {"task": _blank(reply["task"], task_fields)}
     if "receipt" in reply and reply["receipt"]["id"] in erased:
         reply["receipt"] = _blank(reply["receipt"], _RECEIPT_TEXT)
@@ -136,25 +143,26 @@ def _blank_reply(reply: Row, task_fields: Collection[str], erased: Collection[st
     return _blank(reply, ["warnings"]) if any(name in erased for name in warned_of) else reply
 
 
-def _blank(record: Row, fields: Collection[str]) -> Row:
+def _blanked(record: _Record, fields: Collection[str]) -> _Record:
+    return replace(record, **_blank(values_of(record), fields))
+
+
+def _blank(record: View, fields: Collection[str]) -> View:
     filled = [name for name in fields if record.get(name)]
     return record | {f: [ERASED] if isinstance(record[f], list) else ERASED for f in filled}
 
 
-async def _receipts_of(write: Write, task: int) -> dict[str, Row]:
-    rows = await write.db.rows(
-        "SELECT * FROM receipts WHERE project_id = %(project)s AND task = %(task)s ORDER BY number",
-        project=write.project_id,
-        task=task,
-    )
-    return {f"{ids.RECEIPT}-{row['number']}": row for row in rows}
+async def _receipts_of(write: Write, task: int) -> dict[str, Receipt]:
+    newest_first = await receipts.of_task(write.db, write.project_id, task, ids.NEWEST, None)
+    return {receipt.id: receipt for receipt in reversed(newest_first)}
 
 
-async def _events(write: Write, targets: list[str]) -> list[Row]:
+async def _events(write: Write, targets: list[str]) -> list[_Event]:
     """A subject or a project may be named like a record, so the action counts too."""
-    return await write.db.rows(
-        """
-        SELECT number, target, changes, result FROM events
+    return await write.db.records(
+        _Event,
+        f"""
+        SELECT {columns(_Event)} FROM events
         WHERE project_id = %(project)s AND target = ANY (%(targets)s)
           AND split_part(action, '.', 1) IN ('entry', 'task', 'receipt')
         ORDER BY number
@@ -164,7 +172,12 @@ async def _events(write: Write, targets: list[str]) -> list[Row]:
     )
 
 
-async def _update(write: Write, table: LiteralString, row: Row, fields: Collection[str]) -> None:
+async def _update(
+    write: Write,
+    table: LiteralString,
+    record: Entry | Task | Receipt | Event,
+    fields: Collection[str],
+) -> None:
     statement = sql.SQL(
         """
         UPDATE {table}
@@ -172,20 +185,21 @@ async def _update(write: Write, table: LiteralString, row: Row, fields: Collecti
         WHERE project_id = %s AND number = %s
         """
     ).format(table=sql.Identifier(table), fields=sql.SQL(", ").join(map(sql.Identifier, fields)))
-    values = compact_json({name: row[name] for name in fields})
-    await write.db.execute(statement, [values, write.project_id, row["number"]])
+    values = compact_json(values_of(record, *fields))
+    await write.db.execute(statement, [values, write.project_id, record.number])
 
 
-async def _index_afresh(write: Write, document: Document, name: str, events: list[Row]) -> None:
+async def _index_afresh(write: Write, record: _Record, events: list[_Event]) -> None:
     """Remove every earlier state of a document. It keeps its position, as a reindex would give."""
+    position = max(event.number for event in events if event.target == record.id)
+    document = shared_document(write.project_id, record, position)
     now = write.counters["last_event"] + 1
     await index_documents(write.db, [{**document, "weights": None, "position": now}])
-    position = max(event["number"] for event in events if event["target"] == name)
-    await index_documents(write.db, [{**document, "position": position}])
+    await index_documents(write.db, [document])
 
 
 async def _whose(write: Write, record_id: str, subject: str | None) -> str:
-    holders = await write.db.rows(
+    subjects: list[str] = await write.db.values(
         """
         SELECT subject FROM members m
         WHERE project_id = %(project)s AND subject = coalesce(%(subject)s, subject) AND EXISTS (
@@ -200,7 +214,6 @@ async def _whose(write: Write, record_id: str, subject: str | None) -> str:
         subject=subject,
         id=record_id,
     )
-    subjects: list[str] = [holder["subject"] for holder in holders]
     if not subjects:
         raise HeyAiraError(
             "not_found",
@@ -222,7 +235,7 @@ async def _erase_synced(write: Write, record_id: str, subject: str) -> list[str]
     A message takes its session's checkpoint, whose summary may use it without naming it.
     """
     upload = await sync.begin(write.db, write.project_id, subject)
-    related = await write.db.rows(
+    related = await write.db.values(
         """
         WITH own AS (
             SELECT id, session, sources FROM checkpoints
@@ -239,7 +252,7 @@ async def _erase_synced(write: Write, record_id: str, subject: str) -> list[str]
         **upload.whose,
         id=record_id,
     )
-    erased = list(dict.fromkeys([record_id, *(row["id"] for row in related)]))
+    erased = list(dict.fromkeys([record_id, *related]))
     for name in erased:
         # An order for a message also holds for a checkpoint with that id.
         await sync.forget(

@@ -1,20 +1,22 @@
 """Rebuild a project's search index from its records."""
 
-from collections.abc import Callable
 from typing import LiteralString
 
+from heyaira.continuity.project import (
+    Entry,
+    Receipt,
+    Task,
+)
 from heyaira.continuity.search.conversation import checkpoint_weights, message_weights
 from heyaira.continuity.text import compact_json
-from heyaira.store import memory
+from heyaira.store import memory, receipts, tasks
 from heyaira.store.database import Connection, Row
 from heyaira.store.search.index import (
     CHECKPOINT,
     MESSAGE,
     Document,
-    entry_document,
     private_document,
-    receipt_document,
-    task_document,
+    shared_document,
 )
 from heyaira.store.writes import Write, perform
 
@@ -23,10 +25,10 @@ _TABLES: tuple[LiteralString, ...] = (
     *("documents", "replaced_documents", "postings"),
     *("posted", "term_estimates", "shelf_sizes"),
 )
-_SOURCES: dict[str, tuple[LiteralString, Callable[[Row], Document]]] = {
-    "entry": (memory.SELECT, lambda e: entry_document(e, superseded=bool(e["superseded_by"]))),
-    "task": ("SELECT * FROM tasks", task_document),
-    "receipt": ("SELECT * FROM receipts", receipt_document),
+_SOURCES: dict[str, tuple[LiteralString, type[Entry | Task | Receipt]]] = {
+    "entry": (memory.SELECT, Entry),
+    "task": (tasks.SELECT, Task),
+    "receipt": (receipts.SELECT, Receipt),
 }
 
 
@@ -46,7 +48,7 @@ async def rebuild(write: Write) -> int:
     # Cursors pin a state of the index that is now gone.
     await db.run("UPDATE projects SET cursor_key = DEFAULT WHERE id = %(id)s", id=project_id)
     total = 0
-    for noun, (select, document_of) in _SOURCES.items():
+    for noun, (select, kind) in _SOURCES.items():
         async with db.cursor("records") as records:
             await records.execute(
                 f"""
@@ -61,9 +63,8 @@ async def rebuild(write: Write) -> int:
                 {"project": project_id, "action": f"{noun}."},
             )
             while rows := await records.fetchmany(_BATCH):
-                await add_documents(
-                    db, [{**document_of(r), "position": r["position"]} for r in rows]
-                )
+                placed = [(row.pop("position"), kind(**row)) for row in rows]
+                await add_documents(db, [shared_document(project_id, r, at) for at, r in placed])
                 total += len(rows)
     for member in members:
         total += await _rebuild_private(db, member)
@@ -108,8 +109,7 @@ def _private(member: Row, row: Row, position: int) -> Document:
         kind, weights = CHECKPOINT, checkpoint_weights(row["record"])
     else:
         kind, weights = MESSAGE, message_weights(row["text"])
-    document = private_document(member["project_id"], member["number"], kind, row, weights)
-    return {**document, "position": position}
+    return private_document(member["project_id"], member["number"], kind, row, weights, position)
 
 
 async def add_documents(db: Connection, documents: list[Document]) -> None:

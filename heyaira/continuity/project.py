@@ -1,10 +1,11 @@
-"""A project's shared records, as the server stores them."""
+"""A project's records, as the server stores them. Results show the fields in this order."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 from heyaira.continuity import ids
+from heyaira.continuity.records import Checkpoint
 
 TaskStatus = Literal["todo", "in_progress", "blocked", "done"]
 EntryType = Literal["note", "decision", "constraint"]
@@ -13,17 +14,17 @@ EntryType = Literal["note", "decision", "constraint"]
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Task:
     number: int
-    version: int
-    status: TaskStatus
     title: str
-    description: str = ""
-    completed_work: str = ""
+    status: TaskStatus
+    version: int
     next_step: str = ""
     blockers: str = ""
+    completed_work: str = ""
+    description: str = ""
     repository: str | None = None
-    receipt: int | None = None  # the last one that changed it
     branch: str | None = None
     commit: str | None = None
+    receipt: int | None = None  # the last one that changed it
     created_at: datetime
     updated_at: datetime
     updated_by: str
@@ -47,11 +48,11 @@ class Receipt:
     branch: str | None = None
     start_commit: str | None = None
     result_commit: str | None = None
-    changed_paths: list[str]
-    test_summary: str = ""
     completed_work: str = ""
     next_step: str = ""
     blockers: str = ""
+    test_summary: str = ""
+    changed_paths: list[str]
     started_at: datetime
     finished_at: datetime | None = None
 
@@ -89,3 +90,25 @@ class Event:
     target: str
     version: int | None  # the one that a task reached
     changes: dict[str, Any]  # the new values, by field
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredMessage:
+    number: int
+    id: str
+    session: str
+    role: str
+    status: str
+    text: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredCheckpoint:
+    number: int
+    id: str
+    subject: str
+    at: datetime
+    task: int | None
+    repository: str | None
+    record: Checkpoint

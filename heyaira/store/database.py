@@ -7,17 +7,19 @@ import socket
 from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable, Iterable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import fields
 from functools import cached_property
-from typing import Any, LiteralString
+from typing import Any, LiteralString, TypeVar
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from psycopg.rows import dict_row
+from psycopg.rows import AsyncRowFactory, class_row, dict_row, scalar_row
 from psycopg_pool import AsyncConnectionPool
 
 from heyaira.continuity.errors import HeyAiraError
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # for a row that one function selects and reads
+T = TypeVar("T")
 
 RETRY_AFTER_SECONDS = 2
 
@@ -56,12 +58,22 @@ _REASONS: dict[type, str] = {
 class Connection(psycopg.AsyncConnection[Row]):
     deadline: asyncio.TimerHandle | None = None
 
+    async def records(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> list[T]:
+        """Each column is a keyword argument of `kind`, so a query that does not fit it fails."""
+        return await self._fetch(class_row(kind), query, parameters)
+
+    async def record(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> T | None:
+        return next(iter(await self.records(kind, query, **parameters)), None)
+
+    async def values(self, query: LiteralString, /, **parameters: Any) -> list[Any]:
+        """The first column of each row."""
+        return await self._fetch(scalar_row, query, parameters)
+
+    async def value(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> T | None:
+        return next(iter(await self.values(query, **parameters)), None)
+
     async def rows(self, query: LiteralString, /, **parameters: Any) -> list[Row]:
-        cursor = await self._execute(query, parameters)
-        rows = await cursor.fetchall()
-        if cursor.pgresult:
-            cursor.pgresult.clear()
-        return rows
+        return await self._fetch(dict_row, query, parameters)
 
     async def row(self, query: LiteralString, /, **parameters: Any) -> Row | None:
         return next(iter(await self.rows(query, **parameters)), None)
@@ -73,7 +85,7 @@ class Connection(psycopg.AsyncConnection[Row]):
 
     async def run(self, query: LiteralString, /, **parameters: Any) -> int:
         """Run a statement and count the rows that it changed."""
-        return (await self._execute(query, parameters)).rowcount
+        return (await self._execute(dict_row, query, parameters)).rowcount
 
     async def allow_long_work(self) -> None:
         """Lift the time limits for this transaction: it indexes megabytes of text."""
@@ -88,15 +100,25 @@ class Connection(psycopg.AsyncConnection[Row]):
         loop = asyncio.get_running_loop()
         self.deadline = loop.call_later(seconds, _sever, self) if seconds else None
 
-    async def _execute(self, query: LiteralString, parameters: Row) -> psycopg.AsyncCursor[Row]:
-        # A cursor that is given the very same string again keeps its adapters.
+    async def _fetch(self, make: AsyncRowFactory[T], query: str, parameters: Row) -> list[T]:
+        cursor = await self._execute(make, query, parameters)
+        rows = await cursor.fetchall()
+        if cursor.pgresult:
+            cursor.pgresult.clear()
+        return rows
+
+    async def _execute(
+        self, make: AsyncRowFactory[T], query: str, parameters: Row
+    ) -> psycopg.AsyncCursor[T]:
+        # A cursor that is given the very same string again keeps its adapters. It keeps its
+        # row factory too: a query is read as one kind of record.
         if query not in self._cursors:
-            self._cursors[query] = query, self.cursor()
+            self._cursors[query] = query, self.cursor(row_factory=make)
         same_query, cursor = self._cursors[query]
         return await cursor.execute(same_query, parameters)
 
     @cached_property
-    def _cursors(self) -> dict[str, tuple[LiteralString, psycopg.AsyncCursor[Row]]]:
+    def _cursors(self) -> dict[str, tuple[LiteralString, psycopg.AsyncCursor[Any]]]:
         return {}
 
     @asynccontextmanager
@@ -224,6 +246,20 @@ async def connect(url: str) -> AsyncIterator[Connection]:
 def connect_blocking(url: str) -> psycopg.Connection:
     """For work on the schema, beside yoyo and pg_dump. Its rows are tuples."""
     return psycopg.connect(url, **_OPTIONS)
+
+
+def field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+def columns(kind: type, **computed: str) -> str:
+    """The select list for a dataclass. `computed` has the SQL of fields that are no column."""
+    return ", ".join(f"{computed[n]} AS {n}" if n in computed else n for n in field_names(kind))
+
+
+def values_of(record: object, *names: str) -> Row:
+    """A dataclass's fields, those named or else all. `asdict` would copy each of them."""
+    return {name: getattr(record, name) for name in names or field_names(type(record))}
 
 
 def array(numbers: Iterable[int]) -> str:

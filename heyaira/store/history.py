@@ -5,10 +5,20 @@ from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import first_within, shrink, size
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
+from heyaira.continuity.project import (
+    Event,
+    Task,
+)
 from heyaira.continuity.text import timestamp
 from heyaira.store import receipts, repositories, tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection, columns
+from heyaira.store.results import (
+    TaskHistory,
+    View,
+    page_end,
+    view,
+)
 
 # No receipt or version is shorter than its share of a page at these counts.
 _RECEIPTS_A_PAGE = 12
@@ -21,7 +31,7 @@ _SPARE = 600
 
 async def task_page(
     db: Connection, caller: Caller, number: int, history: bool | None, cursor: str | None
-) -> Row:
+) -> TaskHistory:
     """The task whole, then as many receipts and versions as fit, newest first."""
     # Each list goes on below a number; 0 marks one that has ended.
     receipt_before, version_before = ids.NEWEST, ids.NEWEST if history else 0
@@ -29,54 +39,60 @@ async def task_page(
         pinned, *places = caller.unseal(f"task_get {number}", cursor)
         expect_same(history or None, pinned)
         history, (receipt_before, version_before) = pinned == "True", map(int, places)
-    task = await db.row(
+    row = await db.row(
         f"""
-        SELECT *, {repositories.BOUND} FROM tasks
+        SELECT {columns(Task)}, {repositories.BOUND} FROM tasks
         WHERE project_id = %(project)s AND number = %(number)s
         """,
         project=caller.project_id,
         number=number,
     )
-    if not task:
+    if not row:
         raise ids.not_found(ids.TASK, number)
-    bound = sorted(task["repositories"], key=lambda row: row["repository"] != task["repository"])
-    result: Row = {"task": tasks.view(task), "receipts": []}
-    room = RESULT_BYTES - size(result)
+    bound, task = row.pop("repositories"), Task(**row)
+    bound.sort(key=lambda each: each["repository"] != task.repository)
+    whole = view(task)
+    room = RESULT_BYTES - size({"task": whole, "receipts": []})
     if room < -1000 or ((cursor or history) and room < 2 * _LEAST_ROOM + _REPOSITORY_ROOM):
         room = RESULT_BYTES  # a task this long is over the limit by itself, and pages must advance
-    result["repositories"] = first_within(bound, min(_REPOSITORY_ROOM, room + _SPARE))
-    room -= size(result["repositories"])
+    bound = first_within(bound, min(_REPOSITORY_ROOM, room + _SPARE))
+    room -= size(bound)
 
     found = []
-    if task["receipt"] and receipt_before:
+    if task.receipt and receipt_before:
         found = await receipts.of_task(
             db, caller.project_id, number, receipt_before, _RECEIPTS_A_PAGE + 1
         )
     share = room // 2 if version_before else room
     each = max(_LEAST_ROOM - 1, share // min(len(found) or 1, 3) - 1)
-    shown = first_within((shrink(receipts.view(r), each) for r in found[:_RECEIPTS_A_PAGE]), share)
-    result["receipts"] = shown
-    receipt_before = found[len(shown)]["number"] + 1 if len(found) > len(shown) else 0
+    shown = first_within((shrink(view(r), each) for r in found[:_RECEIPTS_A_PAGE]), share)
+    receipt_before = found[len(shown)].number + 1 if len(found) > len(shown) else 0
 
+    versions = []
     if history:
-        newest = min(version_before - 1, task["version"])
+        newest = min(version_before - 1, task.version)
         versions = await _versions(db, caller.project_id, number, newest, room - size(shown))
-        result["history"] = versions
         version_before = newest - len(versions) + 1 if newest > len(versions) else 0
     more = bool(receipt_before or version_before)
     place = [bool(history), receipt_before, version_before]
-    return result | {
-        "more_available": more,
-        "next_cursor": caller.seal(f"task_get {number}", place) if more else None,
+    result: TaskHistory = {
+        "task": whole,
+        "receipts": shown,
+        "repositories": bound,
+        "history": versions,
+        **page_end(caller.seal(f"task_get {number}", place) if more else None),
     }
+    if not history:
+        del result["history"]
+    return result
 
 
-async def task_at(db: Connection, project_id: int, number: int, version: int | None) -> Row:
+async def task_at(db: Connection, project_id: int, number: int, version: int | None) -> Task:
     """The task as it stood at a version; None is the current one."""
     task = await tasks.fetch(db, project_id, number)
-    if version is None or version == task["version"]:
+    if version is None or version == task.version:
         return task
-    if not 1 <= version < task["version"]:
+    if not 1 <= version < task.version:
         raise HeyAiraError("not_found", f"{ids.TASK}-{number} has no version {version}.")
     then = await db.one(
         """
@@ -92,33 +108,31 @@ async def task_at(db: Connection, project_id: int, number: int, version: int | N
         target=ids.format_id(ids.TASK, number),
         version=version,
     )
-    fields: Row = then.pop("fields")
-    return (
-        dict.fromkeys(task) | {"number": number, "created_at": task["created_at"]} | fields | then
-    )
+    return Task(number=number, created_at=task.created_at, **then.pop("fields"), **then)
 
 
-def version_view(event: Row) -> Row:
+def _version_view(event: Event) -> View:
     """One version: who made it, and the fields that it changed."""
-    changes = dict(event["changes"])
+    changes = dict(event.changes)
     if receipt := changes.pop("receipt", None):
         changes["receipt_id"] = ids.format_id(ids.RECEIPT, receipt)
     return {
-        "version": event["version"],
-        "action": event["action"].removeprefix("task."),
-        "updated_at": timestamp(event["at"]),
-        "updated_by": event["actor"],
+        "version": event.version,
+        "action": event.action.removeprefix("task."),
+        "updated_at": timestamp(event.at),
+        "updated_by": event.actor,
         **changes,
     }
 
 
 async def _versions(
     db: Connection, project_id: int, number: int, newest: int, room: int
-) -> list[Row]:
+) -> list[View]:
     target = ids.format_id(ids.TASK, number)
-    events = await db.rows(
-        """
-        SELECT version, action, at, actor, changes FROM events
+    events = await db.records(
+        Event,
+        f"""
+        SELECT {columns(Event)} FROM events
         WHERE project_id = %(project)s AND target = %(target)s AND version <= %(newest)s
         ORDER BY version DESC LIMIT %(limit)s
         """,
@@ -128,5 +142,5 @@ async def _versions(
         limit=_VERSIONS_A_PAGE,
     )
     each = max(_LEAST_ROOM - 10, room // 3)
-    views = (shrink(version_view(e), each, f"{target}@{e['version']}") for e in events)
+    views = (shrink(_version_view(e), each, f"{target}@{e.version}") for e in events)
     return first_within(views, room)

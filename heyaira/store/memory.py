@@ -1,63 +1,55 @@
 """Memory entries: notes, decisions and constraints. Append-only; a correction supersedes."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink, size
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
+from heyaira.continuity.project import (
+    Entry,
+    EntryType,
+)
 from heyaira.continuity.search.excerpts import excerpt
 from heyaira.continuity.text import timestamp
 from heyaira.store import repositories, tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, array
+from heyaira.store.database import Connection, array, columns
+from heyaira.store.results import (
+    EntryAdded,
+    EntryPage,
+    View,
+    page_end,
+    view,
+)
 from heyaira.store.search import ranked
-from heyaira.store.search.index import CURRENT, SUPERSEDED, entry_document
-from heyaira.store.search.shelves import Scope
+from heyaira.store.search.index import CURRENT, SUPERSEDED
+from heyaira.store.search.scope import Scope
 from heyaira.store.writes import Write
 
 DEFAULT_PAGE = 10
 
-# Selects entries `e` with their successors; a WHERE clause follows.
-SELECT = """
-    SELECT e.*, (
-        SELECT number FROM entries WHERE project_id = e.project_id AND supersedes = e.number
-    ) AS superseded_by
-    FROM entries e
-"""
+_SUCCESSOR = (
+    "(SELECT number FROM entries WHERE project_id = e.project_id AND supersedes = e.number)"
+)
+SELECT = f"SELECT {columns(Entry, superseded_by=_SUCCESSOR)} FROM entries e"
 
 
-def view(entry: Row) -> Row:
-    return present(
-        id=ids.format_id(ids.ENTRY, entry["number"]),
-        **{
-            name: entry[name] for name in ("type", "title", "body", "rationale", "source", "author")
-        },
-        task_id=ids.format_id(ids.TASK, entry["task"]),
-        repository=entry["repository"],
-        supersedes=ids.format_id(ids.ENTRY, entry["supersedes"]),
-        superseded_by=ids.format_id(ids.ENTRY, entry["superseded_by"]),
-        created_at=timestamp(entry["created_at"]),
-    )
+async def fetch(db: Connection, project_id: int, number: int) -> Entry:
+    query = f"{SELECT} WHERE project_id = %(project)s AND number = %(number)s"
+    if entry := await db.record(Entry, query, project=project_id, number=number):
+        return entry
+    raise ids.not_found(ids.ENTRY, number)
 
 
-async def fetch(db: Connection, project_id: int, number: int) -> Row:
-    entry = await db.row(
-        f"{SELECT} WHERE project_id = %(project)s AND number = %(number)s",
-        project=project_id,
-        number=number,
-    )
-    if not entry:
-        raise ids.not_found(ids.ENTRY, number)
-    return entry
-
-
-async def fetch_many(db: Connection, project_id: int, numbers: Sequence[int]) -> list[Row]:
+async def fetch_many(db: Connection, project_id: int, numbers: Sequence[int]) -> list[Entry]:
     """In the order given."""
     if not numbers:
         return []
-    return await db.rows(
+    return await db.records(
+        Entry,
         f"""
         SELECT entry.* FROM unnest(%(numbers)s::bigint[]) WITH ORDINALITY AS wanted (n, place),
         LATERAL ({SELECT} WHERE project_id = %(project)s AND number = n OFFSET 0) entry
@@ -71,7 +63,7 @@ async def fetch_many(db: Connection, project_id: int, numbers: Sequence[int]) ->
 async def add(
     write: Write,
     *,
-    type: str,
+    type: EntryType,
     title: str,
     body: str,
     source: str,
@@ -79,7 +71,7 @@ async def add(
     task: int | None,
     repository: str | None,
     supersedes: int | None,
-) -> Row:
+) -> EntryAdded:
     if type == "decision" and not (rationale or "").strip():
         raise HeyAiraError(
             "invalid_input", "rationale is required for a decision: say why it was made."
@@ -87,36 +79,27 @@ async def add(
     if task is not None:
         await tasks.fetch(write.db, write.project_id, task)
     repository = await repositories.resolve(write, repository)
+    number = write.next_number("entry")
     if supersedes is not None:
-        old = await _supersede(write, supersedes)
+        old = await _supersede(write, supersedes, number)
         # A correction belongs where the entry that it corrects did, unless it says otherwise.
-        task, repository = task or old["task"], repository or old["repository"]
-    entry = {
-        "project_id": write.project_id,
-        "number": write.next_number("entry"),
-        "type": type,
-        "title": title,
-        "body": body,
-        "rationale": rationale or "",
-        "source": source,
-        "task": task,
-        "repository": repository,
-        "supersedes": supersedes,
-    }
-    await write.db.run(
-        """
-        INSERT INTO entries (project_id, number, type, title, body, rationale, source, author,
-                             task, repository, supersedes, created_at)
-        VALUES (%(project_id)s, %(number)s, %(type)s, %(title)s, %(body)s, %(rationale)s,
-                %(source)s, %(author)s, %(task)s, %(repository)s, %(supersedes)s, %(now)s)
-        """,
-        author=write.actor,
-        now=write.now,
-        **entry,
+        task, repository = task or old.task, repository or old.repository
+    entry = Entry(
+        number=number,
+        type=type,
+        title=title,
+        body=body,
+        rationale=rationale or "",
+        source=source,
+        author=write.author,
+        task=task,
+        repository=repository,
+        supersedes=supersedes,
+        created_at=write.now,
     )
-    name = f"{ids.ENTRY}-{entry['number']}"
-    write.record("entry.added", name, {"type": type}, entry_document(entry))
-    return {"id": name, "created_at": timestamp(write.now)}
+    await write.insert("entries", entry, "superseded_by")
+    write.record("entry.added", entry, {"type": type})
+    return {"id": entry.id, "created_at": timestamp(write.now)}
 
 
 async def search_page(
@@ -128,7 +111,7 @@ async def search_page(
     include_superseded: bool | None,
     limit: int,
     cursor: str | None,
-) -> Row:
+) -> EntryPage:
     place: list[str] = []
     if cursor:
         pinned_type, pinned_task, pinned_old, *place = caller.unseal("memory_search", cursor)
@@ -145,7 +128,7 @@ async def search_page(
     after: list[object] | None
     if len(place) > 1 or (query and not place):
         kinds = (CURRENT, SUPERSEDED) if include_superseded else (CURRENT,)
-        scope = Scope([shelves[name] for shelves in kinds for name in types], task)
+        scope = Scope([categories[name] for categories in kinds for name in types], task)
         ranking = await ranked.rank(db, caller, scope, query, place, limit, DEFAULT_BUDGET)
         entries = await fetch_many(db, caller.project_id, ranking.keys)
         wanted, after = ranking.terms, ranking.place_after(len(entries))
@@ -155,27 +138,25 @@ async def search_page(
         entries = await _recent(
             db, caller, types, task, bool(include_superseded), before, limit + 1
         )
-        after = [entries[limit - 1]["number"]] if len(entries) > limit else None
+        after = [entries[limit - 1].number] if len(entries) > limit else None
     filters = [type, task, 1 if include_superseded else None]
     next_cursor = caller.seal("memory_search", [*filters, *after]) if after else None
     room = (RESULT_BYTES - size(next_cursor)) // DEFAULT_PAGE
     return {
         "entries": [shrink(_found(entry, wanted), room) for entry in entries[:limit]],
-        "more_available": next_cursor is not None,
-        "next_cursor": next_cursor,
+        **page_end(next_cursor),
     }
 
 
-async def _supersede(write: Write, number: int) -> Row:
+async def _supersede(write: Write, number: int, by: int) -> Entry:
     old = await fetch(write.db, write.project_id, number)
-    name = f"{ids.ENTRY}-{number}"
-    if successor := ids.format_id(ids.ENTRY, old["superseded_by"]):
+    if successor := ids.format_id(ids.ENTRY, old.superseded_by):
         raise HeyAiraError(
             "invalid_input",
-            f"supersedes names {name}, which {successor} has superseded already. "
+            f"supersedes names {old.id}, which {successor} has superseded already. "
             f"Read {successor}, and supersede that if it is wrong.",
         )
-    write.record("entry.superseded", name, {}, entry_document(old, superseded=True))
+    write.record("entry.superseded", replace(old, superseded_by=by), {})
     return old
 
 
@@ -187,14 +168,15 @@ async def _recent(
     include_superseded: bool,
     before: int,
     limit: int,
-) -> list[Row]:
+) -> list[Entry]:
     of_task = "" if task is None else "AND task = %(task)s"
-    return await db.rows(
+    return await db.records(
+        Entry,
         f"""
         SELECT entry.* FROM unnest(%(types)s::text[]) wanted, LATERAL (
-            SELECT * FROM ({SELECT}) e
+            {SELECT}
             WHERE project_id = %(project)s AND type = wanted AND number < %(before)s {of_task}
-              AND (%(include_superseded)s OR superseded_by IS NULL)
+              AND (%(include_superseded)s OR {_SUCCESSOR} IS NULL)
             ORDER BY number DESC LIMIT %(limit)s
         ) entry
         ORDER BY number DESC LIMIT %(limit)s
@@ -208,14 +190,7 @@ async def _recent(
     )
 
 
-def _found(entry: Row, wanted: Collection[str]) -> Row:
-    text = f"{entry['body']}\nWhy: {entry['rationale']}" if entry["rationale"] else entry["body"]
-    return present(
-        id=ids.format_id(ids.ENTRY, entry["number"]),
-        type=entry["type"],
-        title=entry["title"],
-        excerpt=excerpt(text, wanted),
-        created_at=timestamp(entry["created_at"]),
-        task_id=ids.format_id(ids.TASK, entry["task"]),
-        superseded_by=ids.format_id(ids.ENTRY, entry["superseded_by"]),
-    )
+def _found(entry: Entry, wanted: Collection[str]) -> View:
+    text = f"{entry.body}\nWhy: {entry.rationale}" if entry.rationale else entry.body
+    about = view(entry, "created_at", "task", "superseded_by")
+    return view(entry, "type", "title") | present(excerpt=excerpt(text, wanted)) | about

@@ -47,8 +47,9 @@ class Upload:
 
     def index(self, kind: str, row: Row, weights: dict[str, int] | None) -> None:
         self.position += 1
-        document = private_document(self.project_id, self.member, kind, row, weights)
-        self.documents.append({**document, "position": self.position})
+        self.documents.append(
+            private_document(self.project_id, self.member, kind, row, weights, self.position)
+        )
 
 
 def prepare(record: Synced) -> Prepared:

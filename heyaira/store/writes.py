@@ -1,21 +1,28 @@
 """Every change to a project: one transaction, under the project's lock, with its events."""
 
 import hashlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import psycopg
 from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import (
+    Entry,
+    Receipt,
+    Task,
+)
 from heyaira.continuity.text import compact_json
-from heyaira.store.database import Connection, Row, unavailable
-from heyaira.store.search.index import INDEX_DOCUMENTS, Document
+from heyaira.store.database import Connection, Row, unavailable, values_of
+from heyaira.store.search.index import INDEX_DOCUMENTS, Document, shared_document
 
 T = TypeVar("T")
+
+OPERATOR = "[operator]"
 
 _MANY_TERMS = 10_000
 # Two statements in one round trip, which rules out a bound parameter.
@@ -37,42 +44,53 @@ class Request(NamedTuple):
         return cls(_digest([subject, request_id]), _digest(call))
 
 
+class _NewEvent(TypedDict):
+    number: int
+    action: str
+    target: str
+    version: int | None
+    changes: Mapping[str, object]
+
+
 @dataclass
 class Write:
     db: Connection
     project_id: int
     actor: str | None  # None is the operator
     now: datetime
-    counters: Row
-    events: list[Row] = field(default_factory=list)
+    counters: dict[str, int]
+    events: list[_NewEvent] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
+
+    @property
+    def author(self) -> str:
+        """The name that a record shows for the actor."""
+        return self.actor or OPERATOR
+
+    async def insert(self, table: str, record: Entry | Task | Receipt, *computed: str) -> None:
+        """`computed` names the fields that are no column."""
+        values = values_of(record)
+        names = ["project_id", *(name for name in values if name not in computed)]
+        slots = ", ".join(f"%({name})s" for name in names)
+        statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({slots})"
+        await self.db.run(statement, project_id=self.project_id, **values)
 
     def next_number(self, kind: Literal["event", "entry", "task", "receipt"]) -> int:
         self.counters[f"last_{kind}"] += 1
-        number: int = self.counters[f"last_{kind}"]
-        return number
+        return self.counters[f"last_{kind}"]
 
     def record(
-        self,
-        action: str,
-        target: str,
-        changes: Row,
-        document: Document | None = None,
-        version: int | None = None,
+        self, action: str, target: Entry | Task | Receipt | str, changes: Mapping[str, object]
     ) -> None:
-        """Note an event, and the search document that its target has from now on."""
+        """Note an event. A target that is a record is indexed as it is from now on."""
         number = self.next_number("event")
+        version = target.version if isinstance(target, Task) else None
+        if not isinstance(target, str):
+            self.documents.append(shared_document(self.project_id, target, number))
+            target = target.id
         self.events.append(
-            {
-                "number": number,
-                "action": action,
-                "target": target,
-                "version": version,
-                "changes": changes,
-            }
+            _NewEvent(number=number, action=action, target=target, version=version, changes=changes)
         )
-        if document:
-            self.documents.append({**document, "position": number})
 
 
 async def perform(
@@ -126,8 +144,9 @@ async def _first_run(db: Connection, project_id: int, request: Request) -> Row |
 
 
 async def _save(write: Write, request: Request | None, result: Any) -> None:
-    if request and write.events:
-        write.events[-1] |= {
+    events = [dict(event) for event in write.events]
+    if request and events:
+        events[-1] |= {
             "request_key": f"\\x{request.key.hex()}",
             "request_hash": f"\\x{request.hash.hex()}",
             "result": result,
@@ -151,7 +170,7 @@ async def _save(write: Write, request: Request | None, result: Any) -> None:
         project=write.project_id,
         now=write.now,
         actor=write.actor,
-        events=compact_json(write.events),
+        events=compact_json(events),
         documents=compact_json(write.documents),
         **write.counters,
     )

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from fastmcp.server.auth import require_scopes
@@ -22,7 +22,7 @@ from heyaira.store.callers import Caller, Scope
 from heyaira.store.database import Connection, Row, unavailable
 from heyaira.tools.arguments import refusal
 
-Handler = Callable[..., Awaitable[Row]]
+Handler = Callable[..., Awaitable[Mapping[str, Any]]]
 
 _log = logging.getLogger(__name__)
 _SCHEMA_KEYS = ("type", "enum", "items", "default")
@@ -112,7 +112,7 @@ class ContractTool(Tool):
             raise refusal(error, known) from None
         return {name: _map_text(value, storable) for name, value in vars(checked).items()}
 
-    async def _write(self, db: Connection, caller: Caller, arguments: Row) -> Row:
+    async def _write(self, db: Connection, caller: Caller, arguments: Row) -> Mapping[str, Any]:
         redacted: dict[str, None] = {}
 
         def without_secrets(text: str) -> str:
@@ -134,7 +134,8 @@ class ContractTool(Tool):
         )
         if redacted:
             warning = "Credentials were found and replaced before anything was stored."
-            result |= {
+            result = {
+                **result,
                 "redacted": list(redacted),
                 "warnings": [*result.get("warnings", ()), warning],
             }

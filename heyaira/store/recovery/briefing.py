@@ -8,16 +8,18 @@ from heyaira.continuity import ids
 from heyaira.continuity.budget.cards import Card, cut
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.checkpoints.cards import HISTORY, checkpoint_cards
+from heyaira.continuity.project import (
+    Receipt,
+)
 from heyaira.continuity.text import age
 from heyaira.store.database import Row
 from heyaira.store.recovery.checkpoints import RULES
-from heyaira.store.recovery.items import entry_covers, task_covers
-from heyaira.store.search.index import Shelf, key_of
+from heyaira.store.search.index import Category, key_of
 
 _COUNTED = (
-    *(Shelf.OPEN_TASKS, Shelf.DONE_TASKS, Shelf.RECEIPTS),
-    *(Shelf.CONSTRAINTS, Shelf.DECISIONS, Shelf.NOTES),
-    *(Shelf.CHECKPOINTS, Shelf.MESSAGES),
+    *(Category.OPEN_TASKS, Category.DONE_TASKS, Category.RECEIPTS),
+    *(Category.CONSTRAINTS, Category.DECISIONS, Category.NOTES),
+    *(Category.CHECKPOINTS, Category.MESSAGES),
 )
 
 
@@ -25,11 +27,11 @@ class Found(NamedTuple):
     warnings: list[str]
     repositories: list[Row]
     tasks: list[Row]  # the task in hand is the first
-    receipt: Row | None
+    receipt: Receipt | None
     entries: list[Row]
     checkpoints: list[Row]  # the best match is the first
     manifest: Row
-    sizes: dict[Shelf, int]
+    sizes: dict[Category, int]
 
 
 def longest_text(budget: int) -> int:
@@ -46,7 +48,7 @@ def sections(found: Found) -> list[str]:
 def shares(found: Found, budget: int) -> dict[str, float]:
     """So that 500 decisions leave room for the other open tasks."""
     # To know all the constraints is worth more room than to know some more of too many.
-    all_may_fit = found.sizes[Shelf.CONSTRAINTS] <= budget // 130
+    all_may_fit = found.sizes[Category.CONSTRAINTS] <= budget // 130
     return {
         "repository": 0.06,
         "constraint": 0.55 if all_may_fit else 0.25,
@@ -67,7 +69,7 @@ def cards(found: Found, now: datetime, budget: int) -> list[Card]:
 
     hand, *others = found.tasks or [{}]
     essentials, background = _task_in_hand(hand, found.receipt, now, budget) if hand else ([], [])
-    counts = {shelf.name.lower(): found.sizes[shelf] for shelf in _COUNTED}
+    counts = {each.name.lower(): found.sizes[each] for each in _COUNTED}
     other_tasks = [_other_task(task, now) for task in others]
     constraints, decisions, notes = map(entries, ("constraint", "decision", "note"))
     matching, candidates = _checkpoints(found.checkpoints, now)
@@ -151,7 +153,7 @@ def _in_group(card: Card, group: str) -> Card:
 
 
 def _task_in_hand(
-    task: Row, receipt: Row | None, now: datetime, budget: int
+    task: Row, receipt: Receipt | None, now: datetime, budget: int
 ) -> tuple[list[Card], list[Card]]:
     """What no probe should be without, and what may wait for the first decision."""
     name = f"{ids.TASK}-{task['number']}"
@@ -178,22 +180,25 @@ def _task_in_hand(
     background = _texts(root, task, ("completed_work", "description"), 25 + budget // 40)
     if receipt:
         essentials.append(last := _last_receipt(root, receipt, now))
-        if receipt["test_summary"]:
-            tests = {"test_summary": receipt["test_summary"]}
+        if receipt.test_summary:
+            tests = {"test_summary": receipt.test_summary}
             background.append(Card(None, tests, root, (), list(tests), 40, last.whole_in))
     return essentials, background
 
 
-def _last_receipt(root: Card, receipt: Row, now: datetime) -> Card:
-    name = f"{ids.RECEIPT}-{receipt['number']}"
+def _last_receipt(root: Card, receipt: Receipt, now: datetime) -> Card:
+    name = f"{ids.RECEIPT}-{receipt.number}"
     shown = present(
         id=name,
-        state=receipt["state"],
-        author=receipt["author"],
-        **{label: _label(receipt[label], name) for label in ("harness", "session_ref", "branch")},
-        start_commit=receipt["start_commit"],
-        result_commit=receipt["result_commit"],
-        age=age(receipt["finished_at"] or receipt["started_at"], now),
+        state=receipt.state,
+        author=receipt.author,
+        **{
+            label: _label(getattr(receipt, label), name)
+            for label in ("harness", "session_ref", "branch")
+        },
+        start_commit=receipt.start_commit,
+        result_commit=receipt.result_commit,
+        age=age(receipt.finished_at or receipt.started_at, now),
     )
     return Card(None, {"last_receipt": shown}, root, whole_in=name)
 
@@ -242,7 +247,7 @@ def _entry(entry: Row, now: datetime, budget: int) -> Card:
     return Card(
         "memory",
         present(id=name, **{f: entry[f] for f in fields}, age=age(entry["created_at"], now)),
-        covers=entry_covers(entry),
+        covers=[] if entry["type"] == "note" else [f"{entry['type']}s"],
         cuttable=("title", "body", "rationale"),
         allowance=40 + (budget // 80 if entry["bears_on_task"] else 0),
         whole_in=name,
@@ -255,3 +260,8 @@ def _repositories(bound: list[Row], of_task: str | None) -> Iterator[Card]:
     for row in sorted(bound, key=lambda row: row["repository"] != of_task):
         fields = present(url=row["url"], default_branch=row.get("default_branch"))
         yield Card("repositories", fields, group="repository")
+
+
+def task_covers(task: Row, *fields: str) -> list[str]:
+    categories = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
+    return [categories[name] for name in fields if task[name] and task["status"] != "done"]

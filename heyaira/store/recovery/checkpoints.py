@@ -1,8 +1,11 @@
 """The checkpoints that a caller may see: their own, and those that other members share."""
 
+from heyaira.continuity.project import (
+    Receipt,
+)
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
-from heyaira.store.search.shelves import IN_REPOSITORY
+from heyaira.store.search.scope import IN_REPOSITORY
 
 # How a checkpoint matches a probe, in order. One that does not is listed as a candidate.
 RULES = ("session", "task", "branch", "candidate")
@@ -13,7 +16,7 @@ async def for_probe(
     db: Connection,
     caller: Caller,
     session: str | None,
-    receipt: Row | None,
+    receipt: Receipt | None,
     branch: str | None,
     repository: str | None,
 ) -> list[Row]:
@@ -61,23 +64,10 @@ async def for_probe(
         project=caller.project_id,
         subject=caller.subject,
         session=session,
-        task=receipt and receipt["task"],
-        worker=receipt and receipt["author"],
-        session_ref=receipt and receipt["session_ref"],
-        thread_id=receipt and receipt["thread_id"],
+        task=receipt and receipt.task,
+        worker=receipt and receipt.author,
+        session_ref=receipt and receipt.session_ref,
+        thread_id=receipt and receipt.thread_id,
         branch=branch,
         repository=repository,
-    )
-
-
-async def by_id(db: Connection, caller: Caller, checkpoint_id: str) -> Row | None:
-    return await db.row(
-        """
-        SELECT * FROM checkpoints
-        WHERE project_id = %(project)s AND id = %(id)s AND (shared OR subject = %(subject)s)
-        ORDER BY subject <> %(subject)s LIMIT 1
-        """,
-        project=caller.project_id,
-        subject=caller.subject,
-        id=checkpoint_id,
     )

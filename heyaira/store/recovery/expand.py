@@ -12,21 +12,25 @@ from heyaira.continuity.budget.cursors import (
     unpack_numbers,
 )
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import (
+    Event,
+    StoredCheckpoint,
+)
 from heyaira.store import tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection, Row, columns
 from heyaira.store.recovery import items
-from heyaira.store.search import ranked, shelves
-from heyaira.store.search.index import SUPERSEDED, Shelf
-from heyaira.store.search.shelves import IN_REPOSITORY, Scope, Snapshot
+from heyaira.store.search import ranked
+from heyaira.store.search.index import SUPERSEDED, Category
+from heyaira.store.search.scope import IN_REPOSITORY, Scope, Snapshot, count_records, walk
 
 _PURPOSE = "context_expand"
 # A cursor's first field. One from a probe has no query yet, so it may still be given one.
 _PROBE, _WALK, _RANK, _READ = "p", "w", "q", "i"
-# The walk ends with what lies on none of the caller's shelves: the checkpoints that others share,
+# The walk ends with what is in none of the caller's categories: the checkpoints that others share,
 # and the earlier versions of tasks.
-_SHARED, _VERSIONS = max(Shelf) + 1, max(Shelf) + 2
-_SEARCHED = [shelf for shelf in Shelf if shelf not in SUPERSEDED.values()]
+_SHARED, _VERSIONS = max(Category) + 1, max(Category) + 2
+_SEARCHED = [category for category in Category if category not in SUPERSEDED.values()]
 
 
 class _Call(NamedTuple):
@@ -41,7 +45,7 @@ class _Call(NamedTuple):
 
 
 class _Step(NamedTuple):
-    shelf: int
+    category: int
     position: int
     item: pages.Item
 
@@ -74,8 +78,8 @@ async def expand(
             raise foreign_cursor()
     if task is not None:
         await tasks.fetch(db, caller.project_id, task)
-    stock = await shelves.take_stock(db, caller, repository or None)
-    call = _Call(db, caller, budget, stock.totals)
+    counts = await count_records(db, caller, repository or None)
+    call = _Call(db, caller, budget, counts.totals)
     if mode == _READ:
         return await _read(call, task, item_id, place)
     if mode == _RANK:
@@ -115,20 +119,16 @@ async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> Row:
     db, caller, budget, totals = call
     snapshot, after, skip = Snapshot.of(caller), (0, 0), ""
     if place:
-        shared, private, shelf, position = map(int, place[:4])
-        snapshot, after, skip = Snapshot(shared, private), (shelf, position), place[4]
+        shared, private, category, position = map(int, place[:4])
+        snapshot, after, skip = Snapshot(shared, private), (category, position), place[4]
     limit = pages.items_to_fetch(budget)
-    found = await shelves.walk(db, caller, scope, snapshot, after, unpack_numbers(skip), limit + 1)
-    loaded = await items.load(db, caller, [row["record"] for row in found])
-    steps = [
-        _Step(r["shelf"], r["position"], loaded[r["record"]])
-        for r in found
-        if r["record"] in loaded
-    ]
+    found = await walk(db, caller, scope, snapshot, after, unpack_numbers(skip), limit + 1)
+    loaded = await items.load(db, caller, [each.key for each in found])
+    steps = [_Step(category, at, loaded[key]) for key, category, at in found if key in loaded]
     fetched = len(found)
-    for shelf, fetch in ((_SHARED, _shared_checkpoints), (_VERSIONS, _earlier_versions)):
-        if fetched <= limit and after[0] <= shelf:
-            before = after[1] if after[0] == shelf else None
+    for category, fetch in ((_SHARED, _shared_checkpoints), (_VERSIONS, _earlier_versions)):
+        if fetched <= limit and after[0] <= category:
+            before = after[1] if after[0] == category else None
             further = await fetch(call, scope, snapshot, before, limit + 1 - fetched)
             steps, fetched = steps + further, fetched + len(further)
 
@@ -136,9 +136,9 @@ async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> Row:
         if not steps or (shown >= len(steps) and fetched <= limit):
             return None
         last = steps[shown - 1]
-        # A probe shows nothing from the later shelves, so the list of what it showed can go.
-        skipped = skip if last.shelf <= Shelf.DONE_TASKS else ""
-        place = [*snapshot, last.shelf, last.position, skipped]
+        # A probe shows nothing from the later categories, so the list of what it showed can go.
+        skipped = skip if last.category <= Category.DONE_TASKS else ""
+        place = [*snapshot, last.category, last.position, skipped]
         return caller.seal(_PURPOSE, [_WALK, scope.task, scope.repository, *place])
 
     shown = [step.item for step in steps[:limit]]
@@ -151,7 +151,7 @@ async def _shared_checkpoints(
     """Those of other members, in an order that a newer checkpoint of a session does not change."""
     rows = await call.db.rows(
         f"""
-        SELECT * FROM (
+        SELECT position, {columns(StoredCheckpoint)} FROM (
             SELECT c.*, m.number::bigint << 32 | c.number AS position
             FROM checkpoints c JOIN members m USING (project_id, subject)
             WHERE project_id = %(project)s AND shared AND subject <> %(subject)s
@@ -167,7 +167,10 @@ async def _shared_checkpoints(
         before=before,
         limit=limit,
     )
-    return [_Step(_SHARED, row["position"], items.checkpoint_item(row)) for row in rows]
+    return [
+        _Step(_SHARED, row.pop("position"), items.checkpoint_item(StoredCheckpoint(**row)))
+        for row in rows
+    ]
 
 
 async def _earlier_versions(
@@ -184,7 +187,7 @@ async def _earlier_versions(
                    WHERE project_id = %(project)s AND number = substr(target, 3)::int)
             ORDER BY number DESC LIMIT %(limit)s
         ) later, LATERAL (
-            SELECT target, version, at, actor, changes FROM events
+            SELECT {columns(Event)} FROM events
             WHERE project_id = %(project)s AND target = later.target AND version = later.version - 1
             OFFSET 0
         ) earlier
@@ -196,4 +199,4 @@ async def _earlier_versions(
         before=before or snapshot.shared + 1,
         limit=limit,
     )
-    return [_Step(_VERSIONS, row["position"], items.version_item(row)) for row in rows]
+    return [_Step(_VERSIONS, row.pop("position"), items.version_item(Event(**row))) for row in rows]

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cards import cut
@@ -10,14 +11,23 @@ from heyaira.continuity.budget.pages import Item
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.checkpoints.cards import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import (
+    Entry,
+    Event,
+    Receipt,
+    StoredCheckpoint,
+    StoredMessage,
+    Task,
+)
 from heyaira.continuity.text import timestamp
-from heyaira.store import history, memory, receipts
+from heyaira.store import history, memory, receipts, tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, array
-from heyaira.store.recovery import checkpoints
+from heyaira.store.database import Connection, array, columns, values_of
 from heyaira.store.search.index import CHECKPOINT, MESSAGE, key_of, record_of
 
 _ITEM_ID = re.compile(r"(?P<name>#?(?P<kind>[MTR])[^@]+)(?:@(?P<version>[0-9]{1,9}))?")
+_MESSAGES = f"SELECT {columns(StoredMessage)} FROM messages"
+_CHECKPOINTS = f"SELECT {columns(StoredCheckpoint)} FROM checkpoints"
 _TASK_FIELDS = (
     *("next_step", "blockers", "completed_work", "description"),
     *("repository", "branch", "commit"),
@@ -35,9 +45,10 @@ async def load(db: Connection, caller: Caller, keys: Sequence[int]) -> dict[int,
         numbers[kind].append(number)
     found: dict[int, Item] = {}
     for kind, wanted in numbers.items():
-        select, as_item = _KINDS[kind]
+        record_type, select, as_item = _KINDS[kind]
         own = "AND subject = %(subject)s" if kind in (CHECKPOINT, MESSAGE) else ""
-        rows = await db.rows(
+        records = await db.records(
+            record_type,
             f"""
             SELECT record.* FROM unnest(%(numbers)s::bigint[]) n,
             LATERAL ({select} WHERE project_id = %(project)s {own} AND number = n OFFSET 0) record
@@ -46,7 +57,7 @@ async def load(db: Connection, caller: Caller, keys: Sequence[int]) -> dict[int,
             subject=caller.subject,
             numbers=array(wanted),
         )
-        found |= {key_of(kind, row["number"]): as_item(row) for row in rows}
+        found |= {key_of(kind, record.number): as_item(record) for record in records}
     return {key: found[key] for key in keys if key in found}
 
 
@@ -67,97 +78,95 @@ async def read(
     item = task_item(task)
     if found["version"]:
         item.id, item.kind, item.covers = f"{item.id}@{version}", "task_version", ()
-    return item, task["version"]
+    return item, task.version
 
 
-def entry_item(entry: Row) -> Item:
-    successor = ids.format_id(ids.ENTRY, entry["superseded_by"])
+def entry_item(entry: Entry) -> Item:
+    successor = ids.format_id(ids.ENTRY, entry.superseded_by)
     return Item(
-        f"{ids.ENTRY}-{entry['number']}",
-        entry["type"],
-        _text(f"{entry['title']}\n{entry['body']}", entry, ("rationale", "source", "repository")),
-        timestamp(entry["created_at"]),
+        entry.id,
+        entry.type,
+        _text(
+            f"{entry.title}\n{entry.body}", values_of(entry, "rationale", "source", "repository")
+        ),
+        timestamp(entry.created_at),
         present(
-            author=entry["author"],
-            task_id=ids.format_id(ids.TASK, entry["task"]),
+            author=entry.author,
+            task_id=ids.format_id(ids.TASK, entry.task),
             superseded_by=successor,
         ),
         entry_covers(entry),
     )
 
 
-def task_item(task: Row) -> Item:
+def task_item(task: Task) -> Item:
     return Item(
-        f"{ids.TASK}-{task['number']}",
+        task.id,
         "task",
-        _text(task["title"], task, _TASK_FIELDS),
-        timestamp(task["updated_at"]),
-        {"status": task["status"], "version": task["version"], "author": task["updated_by"]},
+        _text(task.title, values_of(task, *_TASK_FIELDS)),
+        timestamp(task.updated_at),
+        {"status": task.status, "version": task.version, "author": task.updated_by},
         task_covers(task, "title", "next_step", "blockers"),
     )
 
 
-def receipt_item(receipt: Row) -> Item:
-    task_id = ids.format_id(ids.TASK, receipt["task"])
-    heading = f"Work on {task_id} in {receipt['harness']}, session {receipt['session_ref']}"
+def receipt_item(receipt: Receipt) -> Item:
+    task_id = ids.format_id(ids.TASK, receipt.task)
+    heading = f"Work on {task_id} in {receipt.harness}, session {receipt.session_ref}"
     return Item(
-        f"{ids.RECEIPT}-{receipt['number']}",
+        receipt.id,
         "receipt",
-        _text(heading, receipt, _RECEIPT_FIELDS),
-        timestamp(receipt["finished_at"] or receipt["started_at"]),
-        {"author": receipt["author"], "task_id": task_id, "state": receipt["state"]},
+        _text(heading, values_of(receipt, *_RECEIPT_FIELDS)),
+        timestamp(receipt.finished_at or receipt.started_at),
+        {"author": receipt.author, "task_id": task_id, "state": receipt.state},
     )
 
 
-def version_item(event: Row) -> Item:
-    changes = event["changes"]
-    heading = f"Earlier version {event['version']} of {event['target']}"
+def version_item(event: Event) -> Item:
+    heading = f"Earlier version {event.version} of {event.target}"
     return Item(
-        f"{event['target']}@{event['version']}",
+        f"{event.target}@{event.version}",
         "task_version",
-        _text(heading, changes, [f for f in ("title", "status", *_TASK_FIELDS) if f in changes]),
-        timestamp(event["at"]),
-        {"author": event["actor"]},
+        _text(heading, {f: event.changes.get(f) for f in ("title", "status", *_TASK_FIELDS)}),
+        timestamp(event.at),
+        {"author": event.actor},
     )
 
 
-def message_item(message: Row) -> Item:
-    details = {"role": message["role"], "session": cut(message["session"], 40, "")}
-    if message["status"] != "complete":
-        details["status"] = message["status"]
-    return Item(message["id"], "message", message["text"], timestamp(message["at"]), details)
+def message_item(message: StoredMessage) -> Item:
+    details = {"role": message.role, "session": cut(message.session, 40, "")}
+    if message.status != "complete":
+        details["status"] = message.status
+    return Item(message.id, "message", message.text, timestamp(message.at), details)
 
 
-def checkpoint_item(checkpoint: Row) -> Item:
-    details = present(
-        author=checkpoint["subject"], task_id=ids.format_id(ids.TASK, checkpoint["task"])
-    )
-    text = checkpoint_text(checkpoint["record"])
-    return Item(checkpoint["id"], "checkpoint", text, timestamp(checkpoint["at"]), details)
+def checkpoint_item(checkpoint: StoredCheckpoint) -> Item:
+    details = present(author=checkpoint.subject, task_id=ids.format_id(ids.TASK, checkpoint.task))
+    text = checkpoint_text(checkpoint.record)
+    return Item(checkpoint.id, "checkpoint", text, timestamp(checkpoint.at), details)
 
 
-def entry_covers(entry: Row) -> list[str]:
-    return [] if entry["type"] == "note" or entry["superseded_by"] else [f"{entry['type']}s"]
+def entry_covers(entry: Entry) -> list[str]:
+    return [] if entry.type == "note" or entry.superseded_by else [f"{entry.type}s"]
 
 
-def task_covers(task: Row, *fields: str) -> list[str]:
+def task_covers(task: Task, *fields: str) -> list[str]:
     """The coverage categories that showing these fields of a task counts towards."""
     categories = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
-    return [categories[name] for name in fields if task[name] and task["status"] != "done"]
+    return [categories[name] for name in fields if getattr(task, name) and task.status != "done"]
 
 
 async def _read_synced(db: Connection, caller: Caller, item_id: str) -> Item:
-    if message := await db.row(
-        """
-        SELECT * FROM messages
-        WHERE project_id = %(project)s AND subject = %(subject)s AND id = %(id)s
-        """,
-        project=caller.project_id,
-        subject=caller.subject,
-        id=item_id,
-    ):
+    named = {"project": caller.project_id, "subject": caller.subject, "id": item_id}
+    where = "WHERE project_id = %(project)s AND id = %(id)s"
+    own = f"{_MESSAGES} {where} AND subject = %(subject)s"
+    if message := await db.record(StoredMessage, own, **named):
         return message_item(message)
-    if checkpoint := await checkpoints.by_id(db, caller, item_id):
+    own_or_shared = f"""
+        {_CHECKPOINTS} {where} AND (shared OR subject = %(subject)s)
+        ORDER BY subject <> %(subject)s LIMIT 1
+    """
+    if checkpoint := await db.record(StoredCheckpoint, own_or_shared, **named):
         return checkpoint_item(checkpoint)
     raise HeyAiraError(
         "not_found",
@@ -166,19 +175,19 @@ async def _read_synced(db: Connection, caller: Caller, item_id: str) -> Item:
     )
 
 
-def _text(heading: str, row: Row, fields: Sequence[str]) -> str:
+def _text(heading: str, fields: Mapping[str, str | list[str] | None]) -> str:
     lines = [heading]
-    for name in fields:
-        if value := row[name]:
+    for name, value in fields.items():
+        if value:
             shown = "\n".join(value) if isinstance(value, list) else value
             lines.append(f"{name.replace('_', ' ').capitalize()}: {shown}")
     return "\n".join(lines)
 
 
-_KINDS = {
-    ids.ENTRY: (memory.SELECT, entry_item),
-    ids.TASK: ("SELECT * FROM tasks", task_item),
-    ids.RECEIPT: (receipts.SELECT, receipt_item),
-    CHECKPOINT: ("SELECT * FROM checkpoints", checkpoint_item),
-    MESSAGE: ("SELECT * FROM messages", message_item),
+_KINDS: dict[str, tuple[type[Any], str, Callable[[Any], Item]]] = {
+    ids.ENTRY: (Entry, memory.SELECT, entry_item),
+    ids.TASK: (Task, tasks.SELECT, task_item),
+    ids.RECEIPT: (Receipt, receipts.SELECT, receipt_item),
+    CHECKPOINT: (StoredCheckpoint, _CHECKPOINTS, checkpoint_item),
+    MESSAGE: (StoredMessage, _MESSAGES, message_item),
 }

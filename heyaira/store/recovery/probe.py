@@ -12,8 +12,7 @@ from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row
 from heyaira.store.recovery import briefing, checkpoints, expand, relevance
-from heyaira.store.search import shelves
-from heyaira.store.search.shelves import IN_REPOSITORY, repository_tag
+from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_tag
 
 # How the task in hand is chosen, in order. `_open_tasks` gives each task its first rule.
 _RULES = ("task_id", "session", "branch", "latest_in_progress", "latest_open")
@@ -35,8 +34,8 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
     hand = tasks[0] if tasks else None
     if question.task is not None and not (hand and hand["number"] == question.task):
         raise ids.not_found(ids.TASK, question.task)
-    stock = await shelves.take_stock(db, caller, repository)
-    entries = await relevance.entries(db, caller, hand, repository, stock.sizes, question.budget)
+    counts = await count_records(db, caller, repository)
+    entries = await relevance.entries(db, caller, hand, repository, counts.sizes, question.budget)
     receipt = None
     if hand and hand["receipt"]:
         receipt = await receipts.fetch(db, caller.project_id, hand["receipt"])
@@ -45,20 +44,22 @@ async def probe(db: Connection, caller: Caller, question: Question) -> Row:
     )
 
     manifest = {"chosen_by": _RULES[hand["rule"]]} if hand else {}
-    found = briefing.Found(warnings, bound, tasks, receipt, entries, threads, manifest, stock.sizes)
+    found = briefing.Found(
+        warnings, bound, tasks, receipt, entries, threads, manifest, counts.sizes
+    )
     cards = briefing.cards(found, caller.now, question.budget)
 
     def cursor_after(shown: Sequence[Card]) -> str | None:
         keys = briefing.shown_in_full(cards, shown)
         has_past = threads or any(task["version"] > 1 for task in tasks)
-        if len(keys) >= sum(stock.sizes.values()) and not has_past:
+        if len(keys) >= sum(counts.sizes.values()) and not has_past:
             return None
         return expand.cursor_after_probe(caller, repository, keys)
 
     frame: Row = {"project": caller.project}
     frame |= {name: [] for name in briefing.sections(found)}
     frame["manifest"] = manifest
-    totals = Counter(stock.totals)
+    totals = Counter(counts.totals)
     for thread in threads:
         totals.update(checkpoint_totals(thread["record"]))
     shares = briefing.shares(found, question.budget)

@@ -10,8 +10,8 @@ from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row, array
 from heyaira.store.recovery.briefing import longest_text
 from heyaira.store.search import postings
-from heyaira.store.search.index import CURRENT, Shelf
-from heyaira.store.search.shelves import IN_REPOSITORY, Scope
+from heyaira.store.search.index import CURRENT, Category
+from heyaira.store.search.scope import IN_REPOSITORY, Scope
 
 # What a task is about and what is to be done next are ranked apart, so that neither drowns the
 # other. Each field has its weight, and how many of its terms are looked up.
@@ -38,11 +38,14 @@ async def entries(
     caller: Caller,
     task: Row | None,
     repository: str | None,
-    sizes: Mapping[Shelf, int],
+    sizes: Mapping[Category, int],
     budget: int,
 ) -> list[Row]:
     """Current entries: those linked to the task or related to it, by turns, then the newest."""
-    limit, rules = budget // _SMALLEST_ENTRY, sizes[Shelf.CONSTRAINTS] + sizes[Shelf.DECISIONS]
+    limit, rules = (
+        budget // _SMALLEST_ENTRY,
+        sizes[Category.CONSTRAINTS] + sizes[Category.DECISIONS],
+    )
     related = await _related(db, caller, task, repository) if task and rules > 1 else []
     return await db.rows(
         f"""
@@ -50,7 +53,7 @@ async def entries(
             SELECT * FROM unnest(%(related)s::bigint[]) WITH ORDINALITY
             UNION ALL
             SELECT found.*
-            FROM unnest(%(shelves)s::smallint[], %(limits)s::int[]) AS s (kind, most), LATERAL (
+            FROM unnest(%(categories)s::smallint[], %(limits)s::int[]) AS s (kind, most), LATERAL (
                 (SELECT record, row_number() OVER (ORDER BY position DESC) - 1 FROM documents
                  WHERE project_id = %(project)s AND task = %(task)s AND shelf = kind
                    AND {IN_REPOSITORY}
@@ -78,10 +81,10 @@ async def entries(
         """,
         project=caller.project_id,
         related=array(related),
-        shelves=array(map(int, CURRENT.values())),
+        categories=array(map(int, CURRENT.values())),
         # Each kind can have only what the kinds before it leave, beyond a share of its own.
         limits=array(
-            [limit, max(limit // 3, limit - sizes[Shelf.CONSTRAINTS]), max(0, limit - rules)]
+            [limit, max(limit // 3, limit - sizes[Category.CONSTRAINTS]), max(0, limit - rules)]
         ),
         task=task and task["number"],
         repository=repository,
@@ -95,7 +98,7 @@ async def _related(db: Connection, caller: Caller, task: Row, repository: str | 
     """The decisions and constraints about the same things as the task, best first."""
     subjects = [_weighted_terms(task, fields) for fields in _SUBJECTS]
     subjects[0][f"{ids.TASK}-{task['number']}".lower()] = 3
-    scope = Scope((Shelf.CONSTRAINTS, Shelf.DECISIONS), repository=repository)
+    scope = Scope((Category.CONSTRAINTS, Category.DECISIONS), repository=repository)
     matches = await postings.count_matches(db, caller, scope, list(dict.fromkeys(chain(*subjects))))
     rankings = []
     for subject in subjects:

@@ -1,15 +1,20 @@
 """What the search index holds for each record.
 
-A *document* is a record's terms with their weights. It lies on one *shelf*, by its kind and state,
-so that a filter never has to discard what a search has read. Its *position* is the number of the
-event that made it, which lets a cursor see the index as it stood. Its *owner* is 0 for the shared
-record, or the number of the member to whom it is private.
+A *document* is a record's terms with their weights. It is in one *category* (the column `shelf`),
+by its kind and state, so that a filter never has to discard what a search has read. Its *position*
+is the number of the event that made it, which lets a cursor see the index as it stood. Its *owner*
+is 0 for the shared record, or the number of the member to whom it is private.
 """
 
 from enum import IntEnum
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 from heyaira.continuity.ids import ENTRY, RECEIPT, TASK
+from heyaira.continuity.project import (
+    Entry,
+    Receipt,
+    Task,
+)
 from heyaira.continuity.search.ranking import weights
 from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection, Row
@@ -18,7 +23,7 @@ SHARED = 0
 CHECKPOINT, MESSAGE = "checkpoint", "message"
 
 
-class Shelf(IntEnum):
+class Category(IntEnum):
     """In the order that `context_expand` walks them."""
 
     OPEN_TASKS = 1
@@ -34,12 +39,16 @@ class Shelf(IntEnum):
     SUPERSEDED_NOTES = 11
 
 
-PRIVATE_SHELVES = (Shelf.CHECKPOINTS, Shelf.MESSAGES)
-CURRENT = {"constraint": Shelf.CONSTRAINTS, "decision": Shelf.DECISIONS, "note": Shelf.NOTES}
+PRIVATE_CATEGORIES = (Category.CHECKPOINTS, Category.MESSAGES)
+CURRENT = {
+    "constraint": Category.CONSTRAINTS,
+    "decision": Category.DECISIONS,
+    "note": Category.NOTES,
+}
 SUPERSEDED = {
-    "constraint": Shelf.SUPERSEDED_CONSTRAINTS,
-    "decision": Shelf.SUPERSEDED_DECISIONS,
-    "note": Shelf.SUPERSEDED_NOTES,
+    "constraint": Category.SUPERSEDED_CONSTRAINTS,
+    "decision": Category.SUPERSEDED_DECISIONS,
+    "note": Category.SUPERSEDED_NOTES,
 }
 
 # A record's key in the index is its number within a block for its kind. An entry's is its number.
@@ -59,11 +68,11 @@ class Document(TypedDict):
     project_id: int
     owner: int
     record: int
-    shelf: Shelf
+    shelf: Category
     task: int | None
     repository: str | None
-    weights: dict[str, int] | None
-    position: NotRequired[int]
+    weights: dict[str, int] | None  # None takes the record out of the index
+    position: int
 
 
 def key_of(kind: str, number: int) -> int:
@@ -80,67 +89,63 @@ async def index_documents(db: Connection, documents: list[Document]) -> None:
     await db.run(INDEX_DOCUMENTS, documents=compact_json(documents))
 
 
-def entry_document(entry: Row, *, superseded: bool = False) -> Document:
-    shelf = (SUPERSEDED if superseded else CURRENT)[entry["type"]]
-    body = _joined(entry, "body", "rationale", "source")
-    return _document(ENTRY, entry, shelf, entry["task"], weights(entry["title"], body))
-
-
-def task_document(task: Row) -> Document:
-    shelf = Shelf.DONE_TASKS if task["status"] == "done" else Shelf.OPEN_TASKS
-    return _document(TASK, task, shelf, task["number"], task_weights(task))
-
-
-def task_weights(task: Row) -> dict[str, int]:
-    # Weighed apart, a new handoff leaves the postings of the title and description as they are.
-    found = weights(
-        "", _joined(task, "next_step", "blockers", "completed_work", "branch", "commit")
-    )
-    for term, weight in weights(task["title"], task["description"]).items():
-        found[term] = max(weight, found.get(term, 0))
-    return found
-
-
-def receipt_document(receipt: Row) -> Document:
-    body = _joined(
-        receipt,
-        *("completed_work", "next_step", "blockers", "test_summary"),
-        *("session_ref", "branch", "start_commit", "result_commit"),
-    )
-    paths = "\n".join(receipt["changed_paths"])[:_PATH_CHARACTERS]
-    text = f"{body}\n{TASK}-{receipt['task']}\n{paths}"
-    return _document(RECEIPT, receipt, Shelf.RECEIPTS, receipt["task"], weights("", text))
+def shared_document(project_id: int, record: Entry | Task | Receipt, position: int) -> Document:
+    match record:
+        case Entry():
+            kind, task = ENTRY, record.task
+            category = (SUPERSEDED if record.superseded_by else CURRENT)[record.type]
+            found = weights(record.title, _joined(record.body, record.rationale, record.source))
+        case Task():
+            kind, task, found = TASK, record.number, _task_weights(record)
+            category = Category.DONE_TASKS if record.status == "done" else Category.OPEN_TASKS
+        case Receipt():
+            kind, task, found = RECEIPT, record.task, _receipt_weights(record)
+            category = Category.RECEIPTS
+    return {
+        "project_id": project_id,
+        "owner": SHARED,
+        "record": key_of(kind, record.number),
+        "shelf": category,
+        "task": task,
+        "repository": record.repository,
+        "weights": found | {record.id.lower(): 255},
+        "position": position,
+    }
 
 
 def private_document(
-    project_id: int, member: int, kind: str, row: Row, found: dict[str, int] | None
+    project_id: int, member: int, kind: str, row: Row, found: dict[str, int] | None, position: int
 ) -> Document:
-    """For a message or a checkpoint. With no weights, it takes the record out of the index."""
+    """For a message or a checkpoint. `row` has its number, and any task and repository."""
     return {
         "project_id": project_id,
         "owner": member,
         "record": key_of(kind, row["number"]),
-        "shelf": Shelf.MESSAGES if kind == MESSAGE else Shelf.CHECKPOINTS,
+        "shelf": Category.MESSAGES if kind == MESSAGE else Category.CHECKPOINTS,
         "task": row.get("task"),
         "repository": row.get("repository"),
         "weights": found,
+        "position": position,
     }
 
 
-def _document(
-    kind: str, row: Row, shelf: Shelf, task: int | None, found: dict[str, int]
-) -> Document:
-    own_id = f"{kind}-{row['number']}".lower()
-    return {
-        "project_id": row["project_id"],
-        "owner": SHARED,
-        "record": key_of(kind, row["number"]),
-        "shelf": shelf,
-        "task": task,
-        "repository": row["repository"],
-        "weights": found | {own_id: 255},
-    }
+def _task_weights(task: Task) -> dict[str, int]:
+    # Weighed apart, a new handoff leaves the postings of the title and description as they are.
+    handoff = _joined(task.next_step, task.blockers, task.completed_work, task.branch, task.commit)
+    found = weights("", handoff)
+    for term, weight in weights(task.title, task.description).items():
+        found[term] = max(weight, found.get(term, 0))
+    return found
 
 
-def _joined(row: Row, *names: str) -> str:
-    return "\n".join(row[name] for name in names if row[name])
+def _receipt_weights(receipt: Receipt) -> dict[str, int]:
+    body = _joined(
+        *(receipt.completed_work, receipt.next_step, receipt.blockers, receipt.test_summary),
+        *(receipt.session_ref, receipt.branch, receipt.start_commit, receipt.result_commit),
+    )
+    paths = "\n".join(receipt.changed_paths)[:_PATH_CHARACTERS]
+    return weights("", f"{body}\n{TASK}-{receipt.task}\n{paths}")
+
+
+def _joined(*texts: str | None) -> str:
+    return "\n".join(filter(None, texts))

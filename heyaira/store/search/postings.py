@@ -13,12 +13,12 @@ from heyaira.continuity.search.ranking import rarity
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row, array
-from heyaira.store.search.shelves import IN_REPOSITORY, SHELVES, Scope, Snapshot
+from heyaira.store.search.scope import CATEGORIES, IN_REPOSITORY, Scope, Snapshot
 
 Hit = tuple[int, int]  # a score, and the record's key
 
 _ABOVE_ALL: Hit = (2**62, 0)
-# However little a term counts, this many of its postings are read on each shelf.
+# However little a term counts, this many of its postings are read in each category.
 _LEAST_DEPTH = 8
 
 _TERMS: LiteralString = """
@@ -32,12 +32,12 @@ _POSTED: LiteralString = """
 # `changed` has the records whose postings must not be used; `unposted` is what stands for them.
 _CHANGED: LiteralString = f"""
     changed AS MATERIALIZED (
-        SELECT d.*, at FROM shelves s, LATERAL (
+        SELECT d.*, at FROM categories s, LATERAL (
             SELECT record, position, repository, weights FROM documents
             WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
               AND position > least(at, {_POSTED})
             UNION ALL
-            -- A record that has moved to another shelf may still have postings on this one.
+            -- A record that has moved to another category may still have postings in this one.
             SELECT record, CASE WHEN replaced > at THEN position END, repository, weights
             FROM replaced_documents
             WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
@@ -69,7 +69,7 @@ class Effort(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """How many documents on each shelf hold each term, and so how rare the terms are."""
+    """How many documents in each category hold each term, and so how rare the terms are."""
 
     counts: dict[tuple[int, str], int]
     rarities: dict[str, int]
@@ -83,8 +83,8 @@ async def count_matches(
 ) -> Matches:
     rows = await db.rows(
         f"""
-        WITH {SHELVES}, stocked AS MATERIALIZED (
-            SELECT shelf, member, size, {_POSTED} AS posted FROM shelves s, LATERAL (
+        WITH {CATEGORIES}, filled AS MATERIALIZED (
+            SELECT shelf, member, size, {_POSTED} AS posted FROM categories s, LATERAL (
                 SELECT sum(documents)::int AS size FROM shelf_sizes
                 WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
             ) sized
@@ -98,7 +98,7 @@ async def count_matches(
                 (SELECT documents FROM term_estimates
                  WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
                    AND term = t.term AND documents >= (
-                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 240 END FROM stocked)),
+                       SELECT CASE WHEN sum(size) > 5000 THEN 64 ELSE 240 END FROM filled)),
                 (SELECT count(*) FROM (
                     SELECT FROM postings
                     WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
@@ -115,17 +115,17 @@ async def count_matches(
                 OFFSET 0
             ) waiting, LATERAL (SELECT term FROM terms WHERE whole ? term OFFSET 0) held
         ) AS corrections
-        FROM stocked s
+        FROM filled s
         """,
         **scope.parameters(caller, Snapshot.of(caller)),
         terms=compact_json(terms),
     )
     counts, matching = {}, Counter[str]()
     for row in rows:
-        on_shelf = dict(zip(terms, row["counts"], strict=True))
+        in_category = dict(zip(terms, row["counts"], strict=True))
         for term, sign in row["corrections"] or ():
-            on_shelf[term] += sign
-        for term, count in on_shelf.items():
+            in_category[term] += sign
+        for term, count in in_category.items():
             if count > 0:
                 counts[row["shelf"], term] = count
                 matching[term] += count
@@ -150,7 +150,7 @@ async def score_all(
     if scope.task is not None:
         scored = f"""
             scored (record, score) AS MATERIALIZED (
-                SELECT record, {_SCORE} FROM shelves s, LATERAL (
+                SELECT record, {_SCORE} FROM categories s, LATERAL (
                     SELECT * FROM shelf_at(%(project)s, member, s.shelf, at)
                     WHERE task = %(task)s OFFSET 0
                 ) of_task
@@ -160,7 +160,7 @@ async def score_all(
         scored = f"""
             {_CHANGED}, scored (record, score) AS MATERIALIZED (
                 SELECT record, sum(factor * weight)
-                FROM (SELECT * FROM shelves, terms) list, LATERAL ({_HEAVIEST} LIMIT %(depth)s) p
+                FROM (SELECT * FROM categories, terms) list, LATERAL ({_HEAVIEST} LIMIT %(depth)s) p
                 GROUP BY record
                 UNION ALL
                 SELECT record, {_SCORE} FROM unposted
@@ -169,7 +169,7 @@ async def score_all(
     score, key = after or _ABOVE_ALL
     rows = await db.rows(
         f"""
-        WITH {SHELVES}, {_TERMS}, {scored}
+        WITH {CATEGORIES}, {_TERMS}, {scored}
         SELECT record, score FROM scored
         WHERE (score, record) < (%(score)s::bigint, %(key)s::bigint)
           AND record <> ALL (%(skip)s::bigint[])
@@ -202,11 +202,11 @@ async def score_best(
     rescored = max(effort.rescored, limit)
     rows = await db.rows(
         f"""
-        WITH {SHELVES}, {_TERMS}, {_CHANGED}, list AS (
+        WITH {CATEGORIES}, {_TERMS}, {_CHANGED}, list AS (
             SELECT shelf, member, term COLLATE "C" AS term, factor, depth
             FROM json_to_recordset(%(lists)s::json)
                 AS (shelf smallint, term text, factor int, depth int)
-            JOIN shelves USING (shelf)
+            JOIN categories USING (shelf)
         ), promising AS (
             SELECT record, member, sum(factor * weight) AS so_far
             FROM list, LATERAL ({_HEAVIEST} LIMIT depth) p
@@ -263,7 +263,7 @@ async def own_weights(
 
 
 def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -> list[Row]:
-    """How far to read each term's postings on each shelf: furthest for terms that count most."""
+    """How far to read each term's postings in each category: furthest for terms that count most."""
     postings = matches.of(terms)
     matching: Counter[str] = Counter()
     for (_, term), count in postings.items():
@@ -277,8 +277,8 @@ def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -
         left, unserved = left - min(read, matching[term]), unserved - claims[term]
     least = max(_LEAST_DEPTH, 2 * limit // len(terms))
     return [
-        {"shelf": shelf, "term": term, "factor": terms[term], "depth": least + int(n * parts[term])}
-        for (shelf, term), n in postings.items()
+        {"shelf": c, "term": term, "factor": terms[term], "depth": least + int(n * parts[term])}
+        for (c, term), n in postings.items()
     ]
 
 

@@ -17,9 +17,9 @@ from heyaira.continuity.search.terms import query_terms
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection
 from heyaira.store.search import postings
-from heyaira.store.search.index import MESSAGE, Shelf, record_of
+from heyaira.store.search.index import MESSAGE, Category, record_of
 from heyaira.store.search.postings import Hit
-from heyaira.store.search.shelves import Scope, Snapshot
+from heyaira.store.search.scope import Scope, Snapshot
 
 _TERMS_LOOKED_UP = 300
 _TERMS_RANKED = 40
@@ -95,7 +95,7 @@ async def _first_page(
     limit: int,
     budget: int,
 ) -> None:
-    if caller.last_synced and Shelf.MESSAGES in scope.shelves:
+    if caller.last_synced and Category.MESSAGES in scope.categories:
         limit = max(limit, _MESSAGES_RERANKED)
     if len(asked) > 1:
         matches = await postings.count_matches(db, caller, scope, asked[:_TERMS_LOOKED_UP])

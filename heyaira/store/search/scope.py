@@ -1,4 +1,4 @@
-"""Which part of the index a call looks at, how much lies there, and a walk through it."""
+"""Which part of the index a call looks at, how much is there, and a walk through it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from typing import LiteralString, NamedTuple
 
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, Row, array
-from heyaira.store.search.index import PRIVATE_SHELVES, SHARED, Shelf
+from heyaira.store.search.index import PRIVATE_CATEGORIES, SHARED, Category
 
-# The shelves of a Scope, as rows. `Scope.parameters` fills this in.
-SHELVES: LiteralString = """
-    shelves (shelf, member, at) AS (
-        SELECT * FROM unnest(%(shelves)s::smallint[], %(owners)s::int[], %(positions)s::bigint[])
+# The categories of a Scope, as rows. `Scope.parameters` fills this in.
+CATEGORIES: LiteralString = """
+    categories (shelf, member, at) AS (
+        SELECT * FROM unnest(%(categories)s::smallint[], %(owners)s::int[], %(positions)s::bigint[])
     )
 """
 # What has no repository belongs to all of them.
@@ -33,15 +33,15 @@ class Snapshot(NamedTuple):
 
 
 class Scope(NamedTuple):
-    shelves: Sequence[Shelf] = tuple(Shelf)
+    categories: Sequence[Category] = tuple(Category)
     task: int | None = None
     repository: str | None = None  # a `repository_tag`
 
     def parameters(self, caller: Caller, snapshot: Snapshot) -> Row:
-        private = [shelf in PRIVATE_SHELVES for shelf in self.shelves]
+        private = [category in PRIVATE_CATEGORIES for category in self.categories]
         return {
             "project": caller.project_id,
-            "shelves": array(map(int, self.shelves)),
+            "categories": array(map(int, self.categories)),
             "owners": array(caller.member if own else SHARED for own in private),
             "positions": array(snapshot.private if own else snapshot.shared for own in private),
             "task": self.task,
@@ -53,11 +53,17 @@ class Scope(NamedTuple):
         return "true" if self.task is None else "task = %(task)s"
 
 
-class Stock(NamedTuple):
+class Counts(NamedTuple):
     """How many records there are, and the totals of `coverage`."""
 
-    sizes: dict[Shelf, int]
+    sizes: dict[Category, int]
     totals: dict[str, int]
+
+
+class Placed(NamedTuple):
+    key: int
+    category: int
+    position: int
 
 
 def repository_tag(key: str) -> str:
@@ -65,7 +71,7 @@ def repository_tag(key: str) -> str:
     return hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:8]
 
 
-async def take_stock(db: Connection, caller: Caller, repository: str | None = None) -> Stock:
+async def count_records(db: Connection, caller: Caller, repository: str | None = None) -> Counts:
     counted = await db.one(
         f"""
         SELECT count(*) FILTER (WHERE next_step <> '') AS next_steps,
@@ -81,15 +87,15 @@ async def take_stock(db: Connection, caller: Caller, repository: str | None = No
         member=caller.member,
         repository=repository,
     )
-    sizes = dict.fromkeys(Shelf, 0)
-    for shelf, documents in counted.pop("sizes"):
-        sizes[shelf] += documents
+    sizes = dict.fromkeys(Category, 0)
+    for category, documents in counted.pop("sizes"):
+        sizes[category] += documents
     totals = {
-        "goals": sizes[Shelf.OPEN_TASKS],
-        "constraints": sizes[Shelf.CONSTRAINTS],
-        "decisions": sizes[Shelf.DECISIONS],
+        "goals": sizes[Category.OPEN_TASKS],
+        "constraints": sizes[Category.CONSTRAINTS],
+        "decisions": sizes[Category.DECISIONS],
     }
-    return Stock(sizes, totals | counted)
+    return Counts(sizes, totals | counted)
 
 
 async def walk(
@@ -100,22 +106,23 @@ async def walk(
     after: tuple[int, int],
     skip: Sequence[int],
     limit: int,
-) -> list[Row]:
-    """The documents that follow a (shelf, position): shelf by shelf, newest first on each."""
-    return await db.rows(
+) -> list[Placed]:
+    """The documents that follow a (category, position), newest first in each category."""
+    return await db.records(
+        Placed,
         f"""
-        WITH {SHELVES}
-        SELECT record, s.shelf, position FROM shelves s, LATERAL (
+        WITH {CATEGORIES}
+        SELECT record AS key, s.shelf AS category, position FROM categories s, LATERAL (
             SELECT record, position FROM shelf_at(%(project)s, member, s.shelf, at)
-            WHERE position < CASE WHEN s.shelf = %(shelf)s THEN %(position)s ELSE at + 1 END
+            WHERE position < CASE WHEN s.shelf = %(category)s THEN %(position)s ELSE at + 1 END
               AND {scope.of_task()} AND {IN_REPOSITORY} AND record <> ALL (%(skip)s::bigint[])
             ORDER BY position DESC LIMIT %(limit)s
         ) found
-        WHERE s.shelf >= %(shelf)s
+        WHERE s.shelf >= %(category)s
         ORDER BY s.shelf, position DESC LIMIT %(limit)s
         """,
         **scope.parameters(caller, snapshot),
-        shelf=after[0],
+        category=after[0],
         position=after[1],
         skip=array(skip),
         limit=limit,
