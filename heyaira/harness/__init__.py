@@ -1,1 +1,1 @@
-"""Codex, Claude Code and Git, as seen from this machine."""
+"""The coding agents on this machine: their hooks, transcripts and configuration."""

@@ -15,7 +15,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from heyaira.harness.hooks.events import hook_health
+from heyaira.harness.hooks.health import hook_health
 from heyaira.journal.connection import save_connection
 from heyaira.journal.place import Journal
 from heyaira.remote.client import Client

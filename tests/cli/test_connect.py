@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from heyaira.cli import main
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.hooks.events import note_outcome, note_run
+from heyaira.harness.hooks.health import note_outcome, note_run
 from heyaira.harness.transcripts.past_threads import past_transcripts
 from heyaira.journal.connection import load_connection, saved_client, write_connection
 from heyaira.journal.place import Journal

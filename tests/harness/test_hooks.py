@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import socket
 import sqlite3
@@ -7,10 +8,13 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
-from heyaira.harness.hooks.events import hook_health
+import heyaira
+from heyaira.harness.adapters import HARNESSES
+from heyaira.harness.hooks.health import hook_health
 from heyaira.harness.hooks.threads import Thread
 from heyaira.harness.hooks.worker import Worker
 from heyaira.harness.lifecycle import import_transcript
@@ -379,8 +383,10 @@ def test_the_last_request_is_served_whenever_it_comes(place, client):
         eventually(lambda number=number: f"Answer {number}." in everything(client))
 
 
-def test_the_prompt_hook_imports_nothing_slow():
-    modules = "heyaira.cli.repo.hook, heyaira.harness.transcripts.turns"
+@both
+def test_the_prompt_hook_imports_nothing_slow_and_no_other_harness(harness):
+    modules = "heyaira.cli.repo.hook, heyaira.harness.adapters.turns"
+    modules += f", heyaira.harness.adapters.{harness}"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     slow = {
@@ -390,3 +396,15 @@ def test_the_prompt_hook_imports_nothing_slow():
         "subprocess",
     }
     assert not slow.intersection(loaded)
+    adapters = [f"heyaira.harness.adapters.{name}" for name in HARNESSES]
+    assert [m for m in loaded if m.startswith(tuple(adapters))] == [
+        f"heyaira.harness.adapters.{harness}"
+    ]
+
+
+def test_only_the_adapters_name_a_harness():
+    package = Path(heyaira.__file__).parent
+    sources = [*(package / "harness").rglob("*.py"), *(package / "cli" / "repo").rglob("*.py")]
+    named = re.compile("|".join(HARNESSES), re.IGNORECASE)
+    others = [path for path in sources if not path.is_relative_to(package / "harness" / "adapters")]
+    assert not [path for path in others if named.search(path.read_text())]

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.harness.adapters.turns import SETTLED, hook_message
 from heyaira.harness.transcripts.reading import Follower, read_transcript
-from heyaira.harness.transcripts.turns import SETTLED, hook_message
 
 AT = "2027-01-02T10:00:00.000Z"
 TOOL_USE = {"type": "tool_use", "name": "Bash"}
@@ -235,7 +235,7 @@ def test_a_rollout_whose_first_line_is_broken_is_named_after_its_file(read):
 
 @pytest.mark.parametrize("content", [b"", b"# Notes\n", b'{"type": "user"}\n', bytes(range(256))])
 def test_a_file_that_is_no_transcript(read, content):
-    with pytest.raises(HeyAiraError, match="neither a Codex rollout nor a Claude Code transcript"):
+    with pytest.raises(HeyAiraError, match=r"no .* transcript of Codex .* or Claude Code"):
         read(content)
 
 

@@ -15,7 +15,7 @@ from heyaira.store.database import Connection
 from heyaira.store.writes import Write
 
 PROJECT = "default"
-_OPENING = "To connect Codex and Claude Code, run this in your repository, from another terminal:"
+_OPENING = "To connect your coding agents, run this in your repository, from another terminal:"
 
 
 def signing_secret() -> str:

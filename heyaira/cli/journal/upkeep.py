@@ -45,7 +45,7 @@ def import_transcripts(here: Journal, paths: Sequence[Path]) -> tuple[list[dict[
 @json_option
 @click.pass_obj
 def import_command(here: Journal, files: tuple[Path, ...], as_json: bool) -> None:
-    """Store the messages of Codex rollouts and Claude Code transcripts, each once."""
+    """Store the messages of harnesses' transcripts, each once."""
     reports, failed = import_transcripts(here, files)
     if reports or as_json:
         print_table(reports, as_json)

@@ -12,8 +12,9 @@ from heyaira.cli.repo.session import binding_advice, repository_standing
 from heyaira.cli.repo.signing_in import credential, sign_out
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.git.state import could_be_committed, git, hosted_remote
-from heyaira.harness.setup import obstacles, places, registration
-from heyaira.harness.setup.entries import HEADERS_OPTION
+from heyaira.harness.adapters import HARNESSES, adapter
+from heyaira.harness.adapters.config_files import HEADERS_OPTION
+from heyaira.harness.setup import places, registration
 from heyaira.harness.transcripts.past_threads import past_transcripts
 from heyaira.journal import connection as saved
 from heyaira.journal.connection import Connection
@@ -33,7 +34,7 @@ _HEADER_TIMEOUT_SECONDS = 8
     "--harness",
     "chosen",
     multiple=True,
-    type=click.Choice(list(places.NAMES)),
+    type=click.Choice(HARNESSES),
     help="[default: those that are installed]",
 )
 @click.option(
@@ -69,7 +70,7 @@ def connect(
     import_past: bool | None,
     headers_for: str | None,
 ) -> None:
-    """Connect this repository's Codex and Claude Code to a server.
+    """Connect this repository's coding agents to a server.
 
     With a URL, sign in there. Without one, use HEYAIRA_URL with HEYAIRA_TOKEN, else the saved
     connection, else the server on this machine.
@@ -119,7 +120,7 @@ def disconnect() -> None:
     """Undo `connect` for this repository. Its journal, and what the server has, stay."""
     journal = Journal()
     connection = saved.load_connection(journal)
-    harnesses = registration.registered_harnesses(journal) or list(places.NAMES)
+    harnesses = registration.registered_harnesses(journal) or HARNESSES
     changed = registration.unregister(journal, places.plan(journal, harnesses, "").entries)
     saved.remove_connection(journal)
     for path in changed:
@@ -150,7 +151,7 @@ def _harnesses(journal: Journal, chosen: tuple[str, ...]) -> list[str]:
     registered = registration.registered_harnesses(journal)
     harnesses = list(dict.fromkeys([*registered, *(chosen or places.installed_harnesses())]))
     if journal.work_tree == Path.home().resolve() or any(
-        places.harness_home(name).resolve() == journal.work_tree / f".{name}" for name in harnesses
+        adapter(name).home.resolve() == journal.work_tree / f".{name}" for name in harnesses
     ):
         raise HeyAiraError(
             "invalid_input",
@@ -158,7 +159,7 @@ def _harnesses(journal: Journal, chosen: tuple[str, ...]) -> list[str]:
             "Run `heyaira connect` in the repository that you work in.",
         )
     for harness in harnesses:
-        if clash := obstacles.clash(harness):
+        if clash := adapter(harness).setup().clash():
             raise HeyAiraError("invalid_input", f"{clash.problem} {clash.fix} Nothing was changed.")
     for entry in places.plan(journal, harnesses, "").entries:
         registration.is_registered(entry)  # raises if its file cannot be read
@@ -190,11 +191,12 @@ def _describe(
     lines = [""]
     for entry in plan.entries:
         if entry.kind != "ignore":
-            seen = entry.path != places.claude_state_file() and could_be_committed(entry.path)
+            seen = not entry.personal and could_be_committed(entry.path)
             remark = " (for this machine only: do not commit it)" if seen else ""
-            lines.append(f"{places.NAMES[entry.harness]} {entry.kind}: {entry.path}{remark}")
+            lines.append(f"{adapter(entry.harness).title} {entry.kind}: {entry.path}{remark}")
     if not harnesses:
-        lines.append("Found neither Codex nor Claude Code. Name one with --harness, or wrap")
+        titles = " nor ".join(adapter(name).title for name in HARNESSES)
+        lines.append(f"Found neither {titles}. Name one with --harness, or wrap")
         lines.append("any other agent in `heyaira run`.")
     lines = [*dict.fromkeys(lines), ""]
     if connection["capture"]:
@@ -209,13 +211,9 @@ def _describe(
         lines.append("Capture is off: no prompt, reply or checkpoint is recorded or sent.")
     lines.append("Tasks, receipts and memory: every member of the project.")
     lines.append("Whoever runs the server can read all that it stores.")
-    steps = [*obstacles.tracked_files(plan)]
-    steps += [step for name in harnesses for step in obstacles.approvals(journal, name, plan)]
+    steps = [step for name in harnesses for step in places.obstacles(plan, name)]
     todo = [f"{step.problem}\n    {step.fix}" for step in steps]
-    if "claude" in harnesses:
-        todo.append("Claude Code asks before it uses a tool or a new folder: allow them.")
-    if "codex" in harnesses:
-        todo.append("Codex needs `heyaira connect` again in each work tree that you add later.")
+    todo += [adapter(name).setup().advice for name in harnesses]
     if todo:
         lines += ["", "Left to you:", *(f"  - {step}" for step in todo)]
         lines.append("Then start a new thread. `heyaira doctor` checks it all.")

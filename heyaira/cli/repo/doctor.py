@@ -12,8 +12,10 @@ from heyaira.cli.repo.session import binding_advice, repository_standing
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import ago, printable
 from heyaira.git.state import hosted_remote
-from heyaira.harness.hooks.events import hook_health
-from heyaira.harness.setup import obstacles, places, registration
+from heyaira.harness.adapters import adapter
+from heyaira.harness.adapters.protocol import Obstacle
+from heyaira.harness.hooks.health import hook_health
+from heyaira.harness.setup import places, registration
 from heyaira.journal import spool
 from heyaira.journal.connection import Connection, fresh_connection, load_connection
 from heyaira.journal.place import Journal
@@ -127,21 +129,19 @@ def _remote(journal: Journal, client: Client, project: str) -> Finding:
 
 
 def _harness(journal: Journal, connection: Connection, name: str, registered: bool) -> Findings:
+    harness = adapter(name)
     if not registered:
         fix = f"Run `heyaira connect --harness {name}`."
-        yield Finding("note", f"{places.NAMES[name]} is installed, but not connected.", fix)
+        yield Finding("note", f"{harness.title} is installed, but not connected.", fix)
         return
     lasting_token = None if "grant" in connection else connection["token"]
     plan = places.plan(journal, [name], connection["url"], lasting_token)
     blocked = [
-        obstacles.Obstacle(
-            f"{entry.path} lacks HeyAira's {entry.kind}, or has it out of date.", _CONNECT
-        )
+        Obstacle(f"{entry.path} lacks HeyAira's {entry.kind}, or has it out of date.", _CONNECT)
         for entry in plan.entries
         if entry.kind != "ignore" and not registration.is_registered(entry)
     ]
-    blocked += filter(None, [obstacles.clash(name)])
-    blocked += [*obstacles.tracked_files(plan), *obstacles.approvals(journal, name, plan)]
+    blocked += filter(None, [harness.setup().clash(), *places.obstacles(plan, name)])
     yield from (Finding("problem", *obstacle) for obstacle in blocked)
     if not blocked:
         yield Finding("ok", "The server and the hooks are registered.")
@@ -151,7 +151,7 @@ def _harness(journal: Journal, connection: Connection, name: str, registered: bo
     elif blocked:
         yield Finding("note", "No hook has ever run, for the reasons above.")
     else:
-        fix = f"Start a new {places.NAMES[name]} thread here: an open one has its old settings."
+        fix = f"Start a new {harness.title} thread here: an open one has its old settings."
         yield Finding("note", "No hook has ever run: no thread has started since connecting.", fix)
     if health.error and health.error_at:
         fix = "Mend that. This clears when the same step next succeeds."

@@ -6,22 +6,22 @@ from contextlib import suppress
 
 import click
 
+from heyaira.harness.adapters import HARNESSES, adapter
 from heyaira.harness.hooks.dispatch import handle
-from heyaira.harness.hooks.events import EVENTS
 
 
 @click.command()
-@click.argument("harness", metavar="|".join(EVENTS))
+@click.argument("harness", metavar="|".join(HARNESSES))
 def hook(harness: str) -> None:
     """Take one event of a harness, as JSON on standard input. `connect` sets this up."""
-    if harness not in EVENTS:
+    if harness not in HARNESSES:
         # Not a usage error: to a harness, status 2 means "block the prompt".
-        raise click.ClickException(f"The harness must be {' or '.join(EVENTS)}.")
+        raise click.ClickException(f"The harness must be {' or '.join(HARNESSES)}.")
     with (
         suppress(OSError),
         open(0, "rb", closefd=False) as sent,
     ):  # either pipe may have been closed
-        if output := handle(harness, sent.read()):
-            click.echo(json.dumps({"hookSpecificOutput": output}))
+        if output := handle(adapter(harness), sent.read()):
+            click.echo(json.dumps(output))
     # All is written and flushed. The harness need not wait while Python tidies up.
     os._exit(0)

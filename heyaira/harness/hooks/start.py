@@ -12,7 +12,8 @@ import psutil
 from heyaira.continuity.records import GitState
 from heyaira.git.state import git_state
 from heyaira.harness import briefing
-from heyaira.harness.hooks.events import EVENTS, note_outcome
+from heyaira.harness.adapters import HARNESSES
+from heyaira.harness.hooks.health import note_outcome
 from heyaira.harness.hooks.threads import State, Thread
 from heyaira.journal.connection import Connection, saved_client
 from heyaira.journal.place import Journal
@@ -111,7 +112,7 @@ def _register(journal: Journal, state: State, goes_on: bool) -> None:
     before = thread.state()
     owner = psutil.Process()
     with suppress(psutil.Error):
-        if state["harness"] in EVENTS:
+        if state["harness"] in HARNESSES:
             owner = next((p for p in owner.parents() if p.name() not in _SHELLS), owner)
         thread.set_owner(owner.pid, owner.create_time())
     if before and goes_on:

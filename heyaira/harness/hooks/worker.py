@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +20,8 @@ import psutil
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Status
 from heyaira.git.state import git_state
-from heyaira.harness.hooks.events import EVENTS, capture_was_off, note_outcome
+from heyaira.harness.adapters import HARNESSES
+from heyaira.harness.hooks.health import capture_was_off, noting
 from heyaira.harness.hooks.threads import LOCK, State, Thread, try_lock
 from heyaira.harness.lifecycle import store_messages
 from heyaira.harness.transcripts.reading import Follower
@@ -165,21 +166,13 @@ class Worker:
             self.unsynced = False
         self.next_sync = time.monotonic() + _SYNC_RETRY if self.unsynced else 0
 
-    @contextmanager
-    def _noting(self, work: str) -> Iterator[None]:
-        """No step's failure keeps the next one from being tried."""
-        error = None
-        try:
-            yield
-        except Exception as failure:
-            error = str(failure) or type(failure).__name__
-        with suppress(OSError):
-            note_outcome(self.journal, self.state["harness"], work, error)
+    def _noting(self, work: str) -> AbstractContextManager[None]:
+        return noting(self.journal, self.state["harness"], work)
 
 
 def _is_wrapped(state: State) -> bool:
     """`heyaira run` is typed, so it needs no connection."""
-    return state["harness"] not in EVENTS
+    return state["harness"] not in HARNESSES
 
 
 def _is_alive(owner: tuple[int, float] | None) -> bool | None:

@@ -1,25 +1,13 @@
 """HeyAira's entries in a configuration file: putting them in, and taking them out again."""
 
 import re
-from collections.abc import MutableMapping
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from heyaira.harness.setup import config_files as files
-from heyaira.harness.setup.config_files import Document
+from heyaira.harness.adapters import config_files as files
+from heyaira.harness.adapters.config_files import Document, is_our_hook, is_our_server
+from heyaira.harness.adapters.protocol import Entry
 
-HEADERS_OPTION = "--print-headers"
 IGNORE_HEADING = "# Written by `heyaira connect`: these files are for this machine only.\n"
-
-_HOOK_COMMAND = re.compile(r"heyaira'? hook (codex|claude)$")
-
-
-class Entry(NamedTuple):
-    harness: str
-    kind: Literal["server", "hooks", "ignore"]
-    path: Path
-    keys: tuple[str, ...]  # where in the file
-    value: Any  # a server's settings; each event's group of hooks; a .gitignore's text
 
 
 def with_entry(entry: Entry, text: str | None) -> str:
@@ -84,19 +72,8 @@ def without_entry(entry: Entry, text: str | None, original: str | None) -> str |
     return None if original is None and rest.strip() in ("", "{}") else rest
 
 
-def is_our_server(settings: Any) -> bool:
-    return isinstance(settings, MutableMapping) and any(
-        HEADERS_OPTION in str(settings.get(name, ""))
-        for name in ("headersHelper", "http_headers_helper")
-    )
-
-
-def is_our_hook(hook: Any) -> bool:
-    return bool(_HOOK_COMMAND.search(str(files.value_at(hook, ["command"]))))
-
-
 def _put_hooks(entry: Entry, events: Document, wanted: dict[str, Any]) -> None:
-    """Leave `wanted` as our only hooks, each in its old place: Codex trusts by position."""
+    """Leave `wanted` as our only hooks, each in its old place: trust may go by position."""
     for event in dict.fromkeys([*events, *wanted]):
         groups, ours = events.get(event, []), wanted.get(event)
         if not isinstance(groups, list):

@@ -1,46 +1,33 @@
-"""Which entries Codex and Claude Code need, and in which files, to serve one repository alone."""
+"""Which entries the harnesses need to serve one repository alone, and what stands in the way."""
 
 import os
 import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from heyaira.git.state import could_be_committed, is_tracked, work_trees
-from heyaira.harness.hooks.events import EVENTS
-from heyaira.harness.setup import config_files as files
-from heyaira.harness.setup.entries import HEADERS_OPTION, IGNORE_HEADING, Entry
+from heyaira.git.state import is_tracked, work_trees
+from heyaira.harness.adapters import HARNESSES, adapter
+from heyaira.harness.adapters.config_files import HEADERS_OPTION, read_text
+from heyaira.harness.adapters.protocol import Entry, Obstacle, Site
+from heyaira.harness.setup.entries import IGNORE_HEADING
 from heyaira.home import data_folder
 from heyaira.journal.place import Journal
 
-NAMES = {"codex": "Codex", "claude": "Claude Code"}
-SERVER = "heyaira"
-CODEX_SERVER_KEYS = ("mcp_servers", SERVER)
-
-_HOME_VARIABLES = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR"}
-
 
 class Plan(NamedTuple):
+    root: Path
     entries: list[Entry]
     tracked: list[Entry]  # left out, since their files are part of the repository
 
 
-def harness_home(harness: str) -> Path:
-    chosen = os.environ.get(_HOME_VARIABLES[harness])
-    return Path(chosen).expanduser().absolute() if chosen else Path.home() / f".{harness}"
-
-
-def claude_state_file() -> Path:
-    folder = harness_home("claude") if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-    return folder / ".claude.json"
-
-
 def installed_harnesses() -> list[str]:
     """A desktop app or an editor's extension puts nothing on PATH, but has the folder."""
-    return [name for name in NAMES if shutil.which(name) or harness_home(name).is_dir()]
+    harnesses = map(adapter, HARNESSES)
+    return [each.name for each in harnesses if shutil.which(each.program) or each.home.is_dir()]
 
 
 def program() -> list[str]:
@@ -54,65 +41,40 @@ def trees_of(journal: Journal) -> list[Path]:
     return list(dict.fromkeys([*work_trees(journal.work_tree), journal.work_tree]))
 
 
-def roots_of(journal: Journal, trees: Sequence[Path]) -> list[Path]:
-    """Both harnesses look to the main work tree. A bare repository or a submodule has none."""
-    return [journal.repository] if journal.repository in trees else list(trees)
-
-
 def plan(journal: Journal, harnesses: Sequence[str], url: str, token: str | None = None) -> Plan:
     """`token` is the connection's, if it is one that never needs renewing."""
     trees = trees_of(journal)
-    roots = roots_of(journal, trees)
+    roots = [journal.repository] if journal.repository in trees else trees
     wanted: list[Entry] = []
-    if "codex" in harnesses:
-        wanted += [_hooks("codex", root / ".codex" / "hooks.json") for root in roots]
-        settings = _codex_server(journal, url)
-        for tree in trees:
-            path = tree / ".codex" / "config.toml"
-            wanted.append(Entry("codex", "server", path, CODEX_SERVER_KEYS, settings))
-    if "claude" in harnesses:
-        wanted += [_hooks("claude", root / ".claude" / "settings.local.json") for root in roots]
-        for root in dict.fromkeys([*roots, journal.repository]):
-            keys = ("projects", str(root), "mcpServers", SERVER)
-            settings = _claude_server(url, root if root in roots else roots[0], token)
-            wanted.append(Entry("claude", "server", claude_state_file(), keys, settings))
+    for harness in sorted(harnesses, key=HARNESSES.index):
+        site = Site(
+            repository=journal.repository,
+            clone=journal.name.rpartition("-")[2],
+            trees=trees,
+            roots=roots,
+            url=url,
+            token=token,
+            hook_command=_command("hook", harness),
+            headers_command=lambda folder: _command("connect", url, HEADERS_OPTION, str(folder)),
+        )
+        wanted += adapter(harness).setup().entries(site)
     tracked = [entry for entry in wanted if _is_part_of(trees, entry.path)]
     entries = [entry for entry in wanted if entry not in tracked]
-    return Plan([*_ignores(entries, trees), *entries], tracked)
+    return Plan(roots[0], [*_ignores(entries, trees), *entries], tracked)
 
 
-def _codex_server(journal: Journal, url: str) -> dict[str, Any]:
-    return {
-        # Codex prefers any login that it has stored for the same name and URL, whatever its
-        # project. The server ignores the query.
-        "url": f"{url}?clone={journal.name.rpartition('-')[2]}",
-        # Codex runs this in the thread's folder, so a copy of the file opens nothing.
-        "http_headers_helper": _headers_command(url, Path()),
-    }
-
-
-def _claude_server(url: str, folder: Path, token: str | None) -> dict[str, Any]:
-    settings: dict[str, Any] = {"type": "http", "url": url}
-    settings["headersHelper"] = _headers_command(url, folder)
-    path = claude_state_file()
-    is_private = not path.exists() or not path.stat().st_mode & 0o077
-    # Claude Code runs no helper until someone has trusted the folder, which `--print` never asks.
-    if token and is_private and not could_be_committed(path):
-        settings["headers"] = {"Authorization": f"Bearer {token}"}
-    return settings
-
-
-def _hooks(harness: str, path: Path) -> Entry:
-    groups = {}
-    for event in EVENTS[harness]:
-        hook = {"type": "command", "command": _command("hook", harness), "timeout": event.timeout}
-        matcher = {"matcher": event.matcher} if event.matcher else {}
-        groups[event.name] = {**matcher, "hooks": [hook]}
-    return Entry(harness, "hooks", path, ("hooks",), groups)
-
-
-def _headers_command(url: str, folder: Path) -> str:
-    return _command("connect", url, HEADERS_OPTION, str(folder))
+def obstacles(plan: Plan, harness: str) -> Iterator[Obstacle]:
+    """What stands between the registered entries and a harness that uses them."""
+    title, setup = adapter(harness).title, adapter(harness).setup()
+    for entry in plan.tracked:
+        lacking = "tools" if entry.kind == "server" else "hooks"
+        tracked = Obstacle(
+            f"Git tracks {entry.path}, so it is left alone: {title} has no {lacking}.",
+            "Stop tracking it (`git rm --cached`), and run `heyaira connect` again.",
+        )
+        if entry.harness == harness and (left := setup.if_tracked(entry, tracked)):
+            yield left
+    yield from setup.approvals(plan.root, [e for e in plan.entries if e.harness == harness])
 
 
 def _command(*arguments: str) -> str:
@@ -137,8 +99,8 @@ def _ignores(entries: Sequence[Entry], trees: Sequence[Path]) -> list[Entry]:
     for folder in dict.fromkeys(entry.path.parent for entry in entries):
         inside = [entry for entry in entries if entry.path.parent == folder]
         path = folder / ".gitignore"
-        in_tree = folder.parent in trees and folder.name == f".{inside[0].harness}"
-        text = files.read_text(path) if in_tree and folder != harness_home("claude") else ""
+        in_tree = folder.parent in trees and not any(entry.personal for entry in inside)
+        text = read_text(path) if in_tree else ""
         if text is None or text.startswith(IGNORE_HEADING):
             # A file that the user made is theirs to commit or not.
             new = [f"/{e.path.name}\n" for e in inside if not os.path.lexists(e.path)]

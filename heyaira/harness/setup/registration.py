@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
-from heyaira.harness.setup import config_files as files
-from heyaira.harness.setup.entries import Entry, with_entry, without_entry
+from heyaira.harness.adapters import config_files as files
+from heyaira.harness.adapters.protocol import Entry
+from heyaira.harness.setup.entries import with_entry, without_entry
 from heyaira.home import private_folder, write_private
 from heyaira.journal.database import locked
 from heyaira.journal.place import Journal
@@ -115,5 +116,5 @@ def _digest(text: str | None) -> str:
 
 
 def _alone() -> AbstractContextManager[None]:
-    """Every repository shares Claude Code's one file."""
+    """Every repository shares the user's own files."""
     return locked(private_folder() / "registration.lock", 30)

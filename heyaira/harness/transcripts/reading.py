@@ -1,37 +1,36 @@
-"""The visible messages of a Codex rollout or a Claude Code transcript, which may still grow."""
+"""The visible messages of a harness's transcript, which may still grow."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message
 from heyaira.continuity.text import storable
-from heyaira.harness.adapters import claude as claude_transcript
-from heyaira.harness.adapters import codex as codex_rollout
-from heyaira.harness.transcripts.turns import Row, Transcript, Turns
+from heyaira.harness.adapters import HARNESSES, adapter
+from heyaira.harness.adapters.protocol import json_object
+from heyaira.harness.adapters.turns import Transcript, Turns
 
-_READERS = {"codex": codex_rollout, "claude": claude_transcript}
 # A transcript shows whose it is at once, so a large file of another kind is refused quickly.
 _OPENING_LINES = 1_000
 _UUID_LENGTH = 36
 
 
-def read_transcript(path: Path) -> Transcript:
+def read_transcript(path: Path, most_lines: int | None = None) -> Transcript:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            transcript = _read(_rows(file))
+        with path.open("rb") as file:
+            lines, opening = islice(file, most_lines), []
+            for line in islice(lines, _OPENING_LINES):
+                opening.append(line)
+                if harness := _whose(line):
+                    transcript = _replay(Turns(harness), chain(opening, lines))
+                    break
+            else:
+                raise _no_transcript(path)
     except OSError as error:
         raise HeyAiraError("invalid_input", f"Cannot read {path}: {error.strerror}.") from None
-    if transcript is None:
-        raise HeyAiraError(
-            "invalid_input",
-            f"{path} is neither a Codex rollout nor a Claude Code transcript. Those are UTF-8 "
-            ".jsonl files, found under ~/.codex/sessions and ~/.claude/projects.",
-        )
-    # Both harnesses end a file's name with its session, should the line that gives it be broken.
+    # A file's name ends with its session, should the line that gives it be broken.
     transcript.session = transcript.session or storable(path.stem[-_UUID_LENGTH:])
     for message in transcript.messages:
         message["session"] = transcript.session
@@ -57,9 +56,9 @@ class Follower:
                 if os.fstat(file.fileno()).st_size < self._offset:
                     self._start_over()
                 file.seek(self._offset)
-                _replay(self._turns, _rows(self._whole_lines(file)))
+                _replay(self._turns, self._whole_lines(file))
         except FileNotFoundError:
-            return []  # Claude Code makes the file only after the first prompt
+            return []  # a harness may make the file only after the first prompt
         news = [m for m in self.transcript.messages if self._given.get(m["id"]) != m["revision"]]
         self._given |= {message["id"]: message["revision"] for message in news}
         return [{**message, "session": self._session} for message in news]
@@ -69,43 +68,30 @@ class Follower:
         self._offset = 0
         self._given: dict[str, int] = {}
 
-    def _whole_lines(self, file: Iterable[bytes]) -> Iterator[str]:
+    def _whole_lines(self, file: Iterable[bytes]) -> Iterator[bytes]:
         for line in file:
-            text = line.decode("utf-8-sig", errors="replace")
-            if not line.endswith(b"\n") and not any(_rows([text])):
+            if not line.endswith(b"\n") and not json_object(line):
                 return  # the harness is still writing it
             self._offset += len(line)
-            yield text
+            yield line
 
 
-def _rows(lines: Iterable[str]) -> Iterator[Row | None]:
-    """None stands for a line that is no JSON object."""
-    for line in lines:
-        if not line.isspace():
-            try:
-                row = json.loads(line)
-            except (ValueError, RecursionError):
-                row = None
-            yield row if isinstance(row, dict) else None
+def _whose(line: bytes) -> str | None:
+    row = json_object(line) or {}
+    return next((name for name in HARNESSES if adapter(name).transcripts().recognizes(row)), None)
 
 
-def _read(rows: Iterator[Row | None]) -> Transcript | None:
-    opening: list[Row | None] = []
-    for row in rows:
-        opening.append(row)
-        for harness, reader in _READERS.items():
-            if row and reader.recognizes(row):
-                return _replay(Turns(harness), chain(opening, rows))
-        if len(opening) == _OPENING_LINES:
-            break
-    return None
+def _no_transcript(path: Path) -> HeyAiraError:
+    homes = " or ".join(f"{each.title} (under {each.home})" for each in map(adapter, HARNESSES))
+    return HeyAiraError("invalid_input", f"{path} is no UTF-8 .jsonl transcript of {homes}.")
 
 
-def _replay(turns: Turns, rows: Iterable[Row | None]) -> Transcript:
+def _replay(turns: Turns, lines: Iterable[bytes]) -> Transcript:
     transcript = turns.transcript
-    for row in rows:
+    reader = adapter(transcript.harness).transcripts()
+    for line in lines:
         try:
-            if not _READERS[transcript.harness].read_row(row, turns):
+            if not line.isspace() and not reader.read_row(json_object(line) or {}, turns):
                 transcript.unknown += 1
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             transcript.broken += 1

@@ -10,7 +10,7 @@ from itertools import count
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message, Role
-from heyaira.harness.transcripts.turns import hook_message
+from heyaira.harness.adapters.turns import hook_message
 from heyaira.journal.access import use
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import write

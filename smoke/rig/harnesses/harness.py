@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar, Self
 
+from heyaira.harness.adapters import adapter
 from smoke.rig.harnesses.isolation import require_isolation
 from smoke.rig.harnesses.script import Request, Script
 from smoke.rig.harnesses.stand_in import StandIn
@@ -112,7 +113,7 @@ class Harness(ABC):
         """A fresh thread in `folder`, or with `resume` another turn of its latest one."""
         model = StandIn(script)
         arguments, variables = self._turn(model.origin, folder, resume)
-        command = [str(self.program), *arguments, *options, "--", prompt]
+        command = adapter(self.name).launch_command(prompt, [*arguments, *options])
         return Thread(command, self.environment | variables, folder, model)
 
     def run(

@@ -1,43 +1,48 @@
 """Codex rollouts: lines of `{timestamp, type, payload}`."""
 
-from heyaira.harness.transcripts.turns import Row, Turns, string
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from heyaira.harness.adapters.protocol import Json, Transcripts
+from heyaira.harness.adapters.turns import Turns, string
 
 # `response_item` repeats the visible messages among context that Codex injects.
 _SILENT = frozenset({"response_item", "compacted", "token_usage_record", "world_state"})
 _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
 
 
-def recognizes(row: Row) -> bool:
-    return row.get("type") in ("session_meta", "event_msg") and isinstance(row.get("payload"), dict)
+class CodexTranscripts(Transcripts):
+    def candidates(self, home: Path, trees: Sequence[Path]) -> Iterator[Path]:
+        for name in ("sessions", "archived_sessions"):
+            yield from (home / name).rglob("rollout-*.jsonl")
+
+    def recognizes(self, row: Json) -> bool:
+        kind = row.get("type")
+        return kind in ("session_meta", "event_msg") and isinstance(row.get("payload"), dict)
+
+    def read_row(self, row: Json, turns: Turns) -> bool:
+        match row["type"]:
+            case "session_meta":
+                _read_session(row["payload"], row.get("timestamp"), turns)
+            case "turn_context":
+                turns.folder = string(row["payload"].get("cwd") or "")
+                if turn := row["payload"].get("turn_id"):
+                    turns.begin(string(turn))
+            case "event_msg":
+                _read_event(row["payload"], row["timestamp"], turns)
+            case other:
+                return other in _SILENT
+        return True
 
 
-def read_row(row: Row, turns: Turns) -> bool:
-    """False for a row of an unknown type."""
-    match row["type"]:
-        case "session_meta":
-            _read_session(row["payload"], turns)
-        case "turn_context":
-            turns.folder = string(row["payload"].get("cwd") or "")
-            if turn := row["payload"].get("turn_id"):
-                turns.begin(string(turn))
-        case "event_msg":
-            _read_event(row["payload"], row["timestamp"], turns)
-        case other:
-            return other in _SILENT
-    return True
-
-
-def _read_session(meta: Row, turns: Turns) -> None:
-    session = string(meta["id"])
+def _read_session(meta: Json, at: str | None, turns: Turns) -> None:
+    turns.introduce(meta["id"], meta.get("cwd"), at)
     # Before turns had ids the thread stands in. An old fork repeats its parent's record after its
     # own, so the history that it copied keeps the parent's ids.
-    turns.begin(session)
-    if not turns.transcript.session:
-        turns.transcript.session = session
-        turns.transcript.cwd = string(meta.get("cwd") or "") or None
+    turns.begin(string(meta["id"]))
 
 
-def _read_event(event: Row, at: str, turns: Turns) -> None:
+def _read_event(event: Json, at: str, turns: Turns) -> None:
     match event["type"]:
         case "task_started" | "turn_started" if event.get("turn_id"):
             turns.begin(string(event["turn_id"]))
@@ -58,7 +63,7 @@ def _read_event(event: Row, at: str, turns: Turns) -> None:
             turns.end("partial")
 
 
-def _read_item(item: Row, at: str, turns: Turns) -> None:
+def _read_item(item: Json, at: str, turns: Turns) -> None:
     match item["type"]:
         case "UserMessage":
             turns.prompt(_text(item), at)
@@ -68,5 +73,5 @@ def _read_item(item: Row, at: str, turns: Turns) -> None:
             turns.work()
 
 
-def _text(item: Row) -> str:
+def _text(item: Json) -> str:
     return "".join(part["text"] for part in item["content"] if part["type"].lower() == "text")

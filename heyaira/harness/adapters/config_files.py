@@ -10,10 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.home import write_private
 
 Document = MutableMapping[str, Any]
+
+HEADERS_OPTION = "--print-headers"
 
 _BOM = "\ufeff"
 
@@ -38,8 +42,6 @@ def parse(path: Path, text: str | None) -> Document:
     text = (text or "").removeprefix(_BOM)
     try:
         if path.suffix == ".toml":
-            import tomlkit  # slow to import
-
             return tomlkit.parse(text.replace("\r\n", "\n"))
         document = json.loads(text if text.strip() else "{}")
     except Exception as error:  # tomlkit's errors share no base with json's
@@ -53,8 +55,6 @@ def render(path: Path, document: Document, like: str | None) -> str:
     """The document with the indentation and line ends of the text `like`."""
     like = like or "\n"
     if path.suffix == ".toml":
-        import tomlkit
-
         text = _BOM * like.startswith(_BOM) + tomlkit.dumps(document)
     else:
         # With no byte-order mark: Codex ignores a hooks.json that has one.
@@ -87,11 +87,19 @@ def value_at(document: Any, keys: Sequence[str]) -> Any:
     return document
 
 
+def is_our_server(settings: Any) -> bool:
+    return isinstance(settings, MutableMapping) and HEADERS_OPTION in str(settings)
+
+
+def is_our_hook(hook: Any) -> bool:
+    return bool(re.search(r"heyaira'? hook \w+$", str(value_at(hook, ["command"]))))
+
+
 def table_at(path: Path, document: Document, keys: Sequence[str]) -> Document:
     """The table that the keys lead to, made if it is missing."""
     for key in keys:
         if key not in document:
-            document[key] = _new_table(path)
+            document[key] = tomlkit.table(is_super_table=True) if path.suffix == ".toml" else {}
         document = document[key]
         if not isinstance(document, MutableMapping):
             raise unusable(path, f'"{key}" does not hold named entries')
@@ -119,11 +127,3 @@ def require_writable(path: Path) -> None:
 
 def unusable(path: Path, reason: str) -> HeyAiraError:
     return HeyAiraError("invalid_input", f"Cannot use {path}: {reason}. Nothing was changed.")
-
-
-def _new_table(path: Path) -> Document:
-    if path.suffix != ".toml":
-        return {}
-    import tomlkit
-
-    return tomlkit.table(is_super_table=True)

@@ -1,8 +1,12 @@
 """Claude Code transcripts: one row for each prompt, content block, tool result or notice."""
 
 import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from heyaira.harness.transcripts.turns import Row, Turns, string
+from heyaira.harness.adapters.claude.prompts import typed
+from heyaira.harness.adapters.protocol import Json, Transcripts
+from heyaira.harness.adapters.turns import Turns, string
 
 _SILENT = frozenset(
     {
@@ -30,44 +34,42 @@ _SILENT = frozenset(
 )
 _FINAL_BY_STOP_REASON = {"end_turn": True, "stop_sequence": True, "tool_use": False}
 _INTERRUPTED = "[Request interrupted by user"
-# What Claude Code or an editor writes in the user's name.
-_INJECTED = re.compile(
-    r"\s*<(command-(name|message)|local-command-\w+|bash-(input|stdout|stderr)|task-notification"
-    r"|system-reminder|user-prompt-submit-hook|ide_\w+)>"
-)
-# A command that goes to the model begins with its message; a local one, with its name.
-_COMMAND_WITH_WORDS = re.compile(
-    r"<command-message>[^<]*</command-message>\s*<command-name>([^<]+)</command-name>\s*"
-    r"<command-args>(.+)</command-args>",
-    re.DOTALL,
-)
+# Claude Code names a project's folder after its path, and shortens a name longer than this.
+_LONGEST_NAME = 200
 
 
-def recognizes(row: Row) -> bool:
-    return "sessionId" in row and "type" in row
+class ClaudeTranscripts(Transcripts):
+    def candidates(self, home: Path, trees: Sequence[Path]) -> Iterator[Path]:
+        names = tuple(_plain(str(tree)[:_LONGEST_NAME]) for tree in trees)
+        for folder in home.glob("projects/*"):
+            if _plain(folder.name).startswith(names):
+                yield from folder.glob("*.jsonl")
 
+    def recognizes(self, row: Json) -> bool:
+        return "sessionId" in row and "type" in row
 
-def read_row(row: Row, turns: Turns) -> bool:
-    """False for a row of an unknown type."""
-    kind = row["type"]
-    if kind not in ("user", "assistant", "attachment"):
-        return kind in _SILENT
-    # A sidechain is a subagent's conversation, which the user does not see.
-    if row.get("isSidechain") or turns.has_met(row.get("uuid")):
+    def read_row(self, row: Json, turns: Turns) -> bool:
+        kind = row["type"]
+        if kind not in ("user", "assistant", "attachment"):
+            return kind in _SILENT
+        # A sidechain is a subagent's conversation, which the user does not see.
+        if row.get("isSidechain") or turns.has_met(row.get("uuid")):
+            return True
+        turns.introduce(row["sessionId"], row.get("cwd"), row.get("timestamp"))
+        if kind == "user":
+            _read_user(row, turns)
+        elif kind == "assistant":
+            _read_assistant(row, turns)
+        else:
+            _read_attachment(row, turns)
         return True
-    transcript = turns.transcript
-    transcript.session = string(row["sessionId"])
-    transcript.cwd = transcript.cwd or string(row.get("cwd") or "") or None
-    if kind == "user":
-        _read_user(row, turns)
-    elif kind == "assistant":
-        _read_assistant(row, turns)
-    else:
-        _read_attachment(row, turns)
-    return True
 
 
-def _read_user(row: Row, turns: Turns) -> None:
+def _plain(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", path)
+
+
+def _read_user(row: Json, turns: Turns) -> None:
     blocks = _blocks(row["message"]["content"])
     texts = _texts(blocks)
     if any(text.startswith(_INTERRUPTED) for text in texts):
@@ -83,7 +85,7 @@ def _read_user(row: Row, turns: Turns) -> None:
         turns.prompt(typed(texts), row["timestamp"])
 
 
-def _read_assistant(row: Row, turns: Turns) -> None:
+def _read_assistant(row: Json, turns: Turns) -> None:
     message = row["message"]
     if not turns.turn and row.get("requestSessionId", row["sessionId"]) != row["sessionId"]:
         return  # A fork of a compacted thread copied it without its prompt; the parent has both.
@@ -97,27 +99,16 @@ def _read_assistant(row: Row, turns: Turns) -> None:
             turns.work()
 
 
-def _read_attachment(row: Row, turns: Turns) -> None:
+def _read_attachment(row: Json, turns: Turns) -> None:
     """A prompt typed while the agent works reaches it as an attachment."""
     attachment = row["attachment"]
     if attachment["type"] == "queued_command" and not attachment.get("isMeta"):
         turns.prompt(typed(_texts(_blocks(attachment["prompt"]))), row["timestamp"])
 
 
-def _blocks(content: str | list[Row]) -> list[Row]:
+def _blocks(content: str | list[Json]) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _texts(blocks: list[Row]) -> list[str]:
+def _texts(blocks: list[Json]) -> list[str]:
     return [string(block["text"]) for block in blocks if block["type"] == "text"]
-
-
-def typed(texts: list[str]) -> str:
-    """The user's own words."""
-    kept = []
-    for text in texts:
-        if command := _COMMAND_WITH_WORDS.match(text):
-            kept.append(f"{command[1]} {command[2]}")
-        elif not _INJECTED.match(text):
-            kept.append(text)
-    return "\n".join(kept)

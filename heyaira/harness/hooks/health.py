@@ -1,5 +1,7 @@
-"""The events that `heyaira hook codex|claude` is registered for, and how it has been faring."""
+"""How a harness's hooks have been faring, for `doctor`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -8,34 +10,6 @@ from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import storable, timestamp
 from heyaira.home import write_private
 from heyaira.journal.place import Journal
-
-# Harnesses name a tool after the server's entry in their configuration, which must be `heyaira`.
-TOOL_PREFIX = "mcp__heyaira__"
-
-
-class Event(NamedTuple):
-    name: str
-    timeout: int = 10  # seconds: a backstop, since a hook keeps to a deadline of its own
-    matcher: str | None = None  # None: every occurrence
-
-
-_OF_BOTH = (
-    Event("SessionStart"),
-    Event("UserPromptSubmit"),
-    Event("PostToolUse"),
-    Event("Stop"),
-    Event("PreCompact"),
-)
-EVENTS = {
-    # Codex allows the last two no more than this.
-    "codex": (*_OF_BOTH, Event("Interrupt", 1), Event("SessionEnd", 1)),
-    "claude": (
-        *_OF_BOTH,
-        Event("PreToolUse", matcher=f"{TOOL_PREFIX}context_probe|{TOOL_PREFIX}work_start"),
-        Event("StopFailure"),
-        Event("SessionEnd"),
-    ),
-}
 
 
 class Health(NamedTuple):
@@ -49,11 +23,9 @@ def hook_health(journal: Journal, harness: str) -> Health:
     folder = journal.folder / "hooks"
     last_run = _modified(folder / f"{harness}.ran")
     failures = [(at, path) for path in folder.glob(f"{harness}.*.error") if (at := _modified(path))]
-    for at, path in sorted(failures, reverse=True):
-        try:
-            return Health(last_run, path.read_text(encoding="utf-8"), at)
-        except FileNotFoundError:
-            continue
+    with suppress(ValueError, FileNotFoundError):  # there is none, or it has just been cleared
+        at, path = max(failures)
+        return Health(last_run, path.read_text(encoding="utf-8"), at)
     return Health(last_run, None, None)
 
 
@@ -78,6 +50,18 @@ def note_outcome(journal: Journal, harness: str, work: str, error: str | None) -
     else:
         journal.make_folder("hooks")
         write_private(path, f"{work}: {redact(storable(error))[0]}")
+
+
+@contextmanager
+def noting(journal: Journal, harness: str, work: str) -> Iterator[None]:
+    """A failure is kept for `doctor`, and keeps nothing else from being tried."""
+    error = None
+    try:
+        yield
+    except Exception as failure:
+        error = str(failure) or type(failure).__name__
+    with suppress(OSError):
+        note_outcome(journal, harness, work, error)
 
 
 def _modified(path: Path) -> str | None:

@@ -8,7 +8,6 @@ So an id comes from the turn and the words, and only words repeated in one turn 
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from heyaira.continuity.limits import MESSAGE_BYTES
 from heyaira.continuity.records import Message, Role, Status, message_id
@@ -18,8 +17,6 @@ from heyaira.continuity.text import storable, timestamp
 GUESSED = 1  # the last text so far, taken for the answer
 UNFINISHED = 2  # the last progress of a turn that has shown no end
 SETTLED = 3  # nothing later changes it; a hook stores its prompt and answer at this revision
-
-Row = dict[str, Any]
 
 
 def hook_message(harness: str, session: str, turn: str, role: Role, text: str) -> Message:
@@ -47,7 +44,8 @@ def _id(harness: str, turn: str, role: Role, text: str, repeat: int = 0) -> str:
 class Transcript:
     harness: str
     session: str = ""
-    cwd: str | None = None
+    cwd: str = ""  # where the thread began
+    began: str = ""
     messages: list[Message] = field(default_factory=list)
     endings: dict[str, Status] = field(default_factory=dict)  # of the turns that show one
     folders: dict[str, str] = field(default_factory=dict)  # by message, where a turn names its own
@@ -72,6 +70,13 @@ class Turns:
         if row_id:
             self._rows.add(row_id)
         return met
+
+    def introduce(self, session: str, cwd: str | None, at: str | None) -> None:
+        """The first row to name the thread, its folder or its time is believed."""
+        transcript = self.transcript
+        transcript.session = transcript.session or string(session)
+        transcript.cwd = transcript.cwd or string(cwd or "")
+        transcript.began = transcript.began or string(at or "")
 
     def begin(self, turn: str) -> None:
         if turn != self.turn:

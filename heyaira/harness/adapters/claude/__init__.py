@@ -1,0 +1,41 @@
+"""Claude Code."""
+
+import os
+
+from heyaira.harness.adapters.common_hooks import COMMON_HOOKS, TOOL_PREFIX, CommonAdapter
+from heyaira.harness.adapters.protocol import Event, Hook, Json, Setup, Transcripts
+
+_NEED_THE_THREAD = f"{TOOL_PREFIX}context_probe|{TOOL_PREFIX}work_start"
+
+
+class ClaudeCode(CommonAdapter):
+    name = program = "claude"
+    title = "Claude Code"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    hooks = COMMON_HOOKS | {
+        "PreToolUse": Hook("before_tool", matcher=_NEED_THE_THREAD),
+        "StopFailure": Hook("failure"),
+        "SessionEnd": Hook("end"),
+    }
+
+    def event(self, payload: Json) -> Event:
+        # Its `cwd` follows its shell.
+        event = super().event(payload)._replace(began_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
+        if event.kind == "prompt" and event.text.lstrip().startswith("<"):
+            from heyaira.harness.adapters.claude.prompts import typed
+
+            return event._replace(text=typed([event.text]))
+        return event
+
+    def transcripts(self) -> Transcripts:
+        from heyaira.harness.adapters.claude.transcript import ClaudeTranscripts
+
+        return ClaudeTranscripts()
+
+    def setup(self) -> Setup:
+        from heyaira.harness.adapters.claude.setup import ClaudeSetup
+
+        return ClaudeSetup(self)
+
+
+ADAPTER = ClaudeCode()

@@ -1,0 +1,77 @@
+"""Codex reads a repository's own .codex/, once the user trusts the folder and each hook."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from heyaira.harness.adapters import config_files as files
+from heyaira.harness.adapters.common_hooks import hook_groups
+from heyaira.harness.adapters.protocol import SERVER, Entry, Obstacle, Setup, Site
+
+_SERVER_KEYS = ("mcp_servers", SERVER)
+
+
+class CodexSetup(Setup):
+    advice = "Codex needs `heyaira connect` again in each work tree that you add later."
+
+    def entries(self, site: Site) -> Iterator[Entry]:
+        hooks = hook_groups(self.hooks, site.hook_command)
+        for root in site.roots:
+            yield Entry(self.name, "hooks", root / ".codex" / "hooks.json", ("hooks",), hooks)
+        server = {
+            # Codex prefers any login that it has stored for the same name and URL, whatever its
+            # project. The server ignores the query.
+            "url": f"{site.url}?clone={site.clone}",
+            # Codex runs this in the thread's folder, so a copy of the file opens nothing.
+            "http_headers_helper": site.headers_command(Path()),
+        }
+        for tree in site.trees:
+            yield Entry(self.name, "server", tree / ".codex" / "config.toml", _SERVER_KEYS, server)
+
+    def clash(self) -> Obstacle | None:
+        """Codex merges a user's server into a repository's of that name, credential included."""
+        path = self.home / "config.toml"
+        own = files.value_at(files.read(path), _SERVER_KEYS)
+        if own is None or files.is_our_server(own):
+            return None
+        return Obstacle(
+            f"{path} has a server named heyaira, whose credential Codex would use here too.",
+            "Run `codex mcp remove heyaira`.",
+        )
+
+    def if_tracked(self, entry: Entry, obstacle: Obstacle) -> Obstacle | None:
+        path = self.home / "config.toml"
+        if entry.kind != "server":
+            return obstacle
+        if files.is_our_server(files.value_at(files.read(path), entry.keys)):
+            return None
+        lines = files.toml_table(entry.keys, entry.value).strip()
+        return Obstacle(obstacle.problem, f"{obstacle.fix} Or add this to {path}:\n{lines}")
+
+    def approvals(self, root: Path, entries: Sequence[Entry]) -> Iterator[Obstacle]:
+        path = self.home / "config.toml"
+        settings = files.read(path)
+        if files.value_at(settings, ["projects", str(root), "trust_level"]) != "trusted":
+            yield Obstacle(
+                "Codex does not trust this folder yet, so it reads neither the server nor the "
+                "hooks.",
+                f"Start `codex` in {root} and trust the folder.",
+            )
+        keys = [key for entry in entries if entry.kind == "hooks" for key in _trust_keys(entry)]
+        states = [files.value_at(settings, ["hooks", "state", key]) or {} for key in keys]
+        if not all("trusted_hash" in state and state.get("enabled", True) for state in states):
+            yield Obstacle(
+                "Codex skips the hooks until you trust them.",
+                "In Codex, type /hooks and trust those that end in `heyaira hook codex`.",
+            )
+        if files.value_at(settings, ["features", "hooks"]) is False:
+            yield Obstacle("Codex has hooks turned off.", f"Remove `hooks = false` from {path}.")
+
+
+def _trust_keys(entry: Entry) -> Iterator[str]:
+    events = files.value_at(files.read(entry.path), entry.keys) or {}
+    for event in entry.value:
+        name = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+        for position, group in enumerate(events.get(event, [])):
+            if any(map(files.is_our_hook, files.value_at(group, ["hooks"]) or [])):
+                yield f"{entry.path}:{name}:{position}:0"

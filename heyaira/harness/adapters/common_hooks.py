@@ -1,0 +1,52 @@
+"""The hook format that Claude Code began and other harnesses follow."""
+
+from collections.abc import Mapping
+
+from heyaira.harness.adapters.protocol import SERVER, Adapter, Event, Hook, Json
+
+TOOL_PREFIX = f"mcp__{SERVER}__"
+COMMON_HOOKS = {
+    "SessionStart": Hook("start"),
+    "UserPromptSubmit": Hook("prompt"),
+    "PostToolUse": Hook("tool"),
+    "Stop": Hook("answer"),
+    "PreCompact": Hook("compaction"),
+}
+
+
+class CommonAdapter(Adapter):
+    def event(self, payload: Json) -> Event:
+        def text(key: str) -> str:
+            value = payload.get(key)
+            return value if isinstance(value, str) else ""
+
+        name, tool = text("hook_event_name"), text("tool_name")
+        return Event(
+            kind=self.hooks[name].kind if name in self.hooks else None,
+            name=name,
+            session=text("session_id"),
+            turn=text("turn_id") or text("prompt_id"),
+            folder=text("cwd"),
+            transcript=text("transcript_path"),
+            of_subagent=bool(text("agent_id")),
+            compacted=text("source") == "compact",
+            text=text("prompt") or text("last_assistant_message"),
+            tool=tool,
+            own_tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
+            arguments=payload.get("tool_input"),
+            result=payload.get("tool_response"),
+        )
+
+    def output(self, event: Event, *, briefing: str = "", arguments: Json | None = None) -> Json:
+        told = {"updatedInput": arguments} if arguments else {"additionalContext": briefing}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **told}}
+
+
+def hook_groups(hooks: Mapping[str, Hook], command: str) -> Json:
+    """Each event's group, as a settings file has it."""
+    groups = {}
+    for name, hook in hooks.items():
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        called = {"type": "command", "command": command, "timeout": hook.timeout}
+        groups[name] = {**matcher, "hooks": [called]}
+    return groups

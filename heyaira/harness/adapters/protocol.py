@@ -1,0 +1,145 @@
+"""What HeyAira asks of a harness. A hook loads only the `Adapter`; its two parts come on demand."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from heyaira.harness.adapters.turns import Turns
+
+SERVER = "heyaira"  # the name of our entry among a harness's servers
+
+Json = dict[str, Any]
+Kind = Literal[
+    "start", "prompt", "before_tool", "tool", "answer", "failure", "interrupt", "compaction", "end"
+]
+
+
+def json_object(sent: bytes) -> Json | None:
+    try:
+        value = json.loads(sent.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+class Hook(NamedTuple):
+    kind: Kind
+    timeout: int = 10  # seconds: a backstop, since a hook keeps to a deadline of its own
+    matcher: str | None = None  # None: every occurrence
+
+
+class Event(NamedTuple):
+    """One call of a hook."""
+
+    kind: Kind | None  # None for one that HeyAira has no use for
+    name: str  # the harness's own word for it
+    session: str
+    turn: str
+    folder: str
+    transcript: str  # its path, or empty
+    began_in: str = ""  # for a thread that stays with the repository that it began in
+    of_subagent: bool = False
+    compacted: bool = False  # a start that only follows a compaction
+    text: str = ""  # the user's own words, or the answer
+    tool: str = ""
+    own_tool: str = ""  # the tool's plain name, if it is one of HeyAira's
+    arguments: Any = None
+    result: Any = None  # of one of HeyAira's tools: the MCP result, or its text
+
+
+class Entry(NamedTuple):
+    """What `connect` puts into one of a harness's files."""
+
+    harness: str
+    kind: Literal["server", "hooks", "ignore"]
+    path: Path
+    keys: tuple[str, ...]  # where in the file
+    value: Any  # a server's settings; each event's group of hooks; a .gitignore's text
+    personal: bool = False  # the file is the user's own, and serves all their repositories
+
+
+class Site(NamedTuple):
+    """A repository that is being connected."""
+
+    repository: Path
+    clone: str  # tells it from the others on this machine
+    trees: list[Path]
+    roots: list[Path]  # the main work tree; all of them, for a bare repository or a submodule
+    url: str
+    token: str | None  # only one that never needs renewing
+    hook_command: str
+    headers_command: Callable[[Path], str]  # prints the credential that a folder has
+
+
+class Obstacle(NamedTuple):
+    problem: str
+    fix: str
+
+
+class Transcripts(ABC):
+    @abstractmethod
+    def candidates(self, home: Path, trees: Sequence[Path]) -> Iterator[Path]:
+        """At least those of the threads that ran in these work trees."""
+
+    @abstractmethod
+    def recognizes(self, row: Json) -> bool: ...
+
+    @abstractmethod
+    def read_row(self, row: Json, turns: "Turns") -> bool:
+        """False for a row of an unknown type."""
+
+
+class Setup(ABC):
+    advice: str  # what `connect` always leaves to the user
+
+    def __init__(self, harness: "Adapter") -> None:
+        self.name, self.home, self.hooks = harness.name, harness.home, harness.hooks
+
+    @abstractmethod
+    def entries(self, site: Site) -> Iterator[Entry]: ...
+
+    @abstractmethod
+    def approvals(self, root: Path, entries: Sequence[Entry]) -> Iterator[Obstacle]:
+        """What only the user can allow, and has not."""
+
+    def clash(self) -> Obstacle | None:
+        """What makes it unsafe to connect at all."""
+        return None
+
+    def if_tracked(self, entry: Entry, obstacle: Obstacle) -> Obstacle | None:
+        """What is left of the obstacle that Git tracks the entry's file."""
+        return obstacle
+
+
+class Adapter(ABC):
+    name: str
+    title: str
+    program: str
+    home_variable: str
+    hooks: Mapping[str, Hook]  # by the harness's name for the event
+
+    @property
+    def home(self) -> Path:
+        chosen = os.environ.get(self.home_variable)
+        return Path(chosen).expanduser().absolute() if chosen else Path.home() / f".{self.name}"
+
+    def launch_command(self, prompt: str, arguments: Sequence[str] = ()) -> list[str]:
+        return [self.program, *arguments, "--", prompt]
+
+    @abstractmethod
+    def event(self, payload: Json) -> Event:
+        """It takes any object: what is missing or of the wrong type is left empty."""
+
+    @abstractmethod
+    def output(self, event: Event, *, briefing: str = "", arguments: Json | None = None) -> Json:
+        """What a hook prints to brief the thread, or to replace a tool's arguments."""
+
+    @abstractmethod
+    def transcripts(self) -> Transcripts: ...
+
+    @abstractmethod
+    def setup(self) -> Setup: ...
