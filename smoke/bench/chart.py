@@ -1,4 +1,4 @@
-"""The chart of docs/performance.md: each tool's p50 as the store grows."""
+"""The chart of docs/measurements.md: each tool's p50 as the store grows."""
 
 from collections.abc import Mapping
 from html import escape

@@ -34,7 +34,7 @@ PROGRAMS = Path("/usr/lib/postgresql/15/bin")
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 ROLE, PASSWORD = "heyaira", secrets.token_hex(12)
 
-# As docs/reliability.md gives it. With two connections, the server's clients must share them.
+# As docs/deployment.md gives it. With two connections, the server's clients must share them.
 _PGBOUNCER_SETTINGS = """
 [databases]
 pooled = host=127.0.0.1 port={postgres} connect_query='SET client_connection_check_interval = 1000'

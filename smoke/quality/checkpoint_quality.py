@@ -4,7 +4,7 @@
 
 Each line of checkpoint_labels.jsonl is a model-labelled fact at a cut point of a transcript. Its
 spans (message id, start, end) are the places that state it; a text holds the fact if it has all the
-words of any one span, in a row. docs/checkpoints.md has the method and the data's source.
+words of any one span, in a row. docs/measurements.md has the method and the data's source.
 """
 
 import json
