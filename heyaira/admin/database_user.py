@@ -1,16 +1,19 @@
 """PostgreSQL refuses to run as root, so root's embedded database runs as a user of its own."""
 
 import errno
+import fcntl
 import os
 import pwd
 import stat
 import struct
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
 
 _NAME = "heyaira-db"
+_USERADD = Path("/usr/sbin/useradd")
 
 # Linux's access control lists, as in <linux/posix_acl_xattr.h>: a version, then sorted entries.
 _ACL = "system.posix_acl_access"
@@ -39,12 +42,21 @@ def database_user(*needed: Path) -> pwd.struct_passwd | None:
 
 
 def _find_or_create() -> pwd.struct_passwd:
-    try:
-        return pwd.getpwnam(_NAME)
-    except KeyError:
-        command = ["/usr/sbin/useradd", "--system", "-M", "--shell", "/bin/false", _NAME]
-        subprocess.run(command, capture_output=True)  # fails if another process was first
-        return pwd.getpwnam(_NAME)
+    # Of two useradds at once, the second may replace the first's entry and give it another uid.
+    # All installations and data folders share the program's own file, so that is the lock.
+    if not _exists():
+        with _USERADD.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _exists():
+                options = ["--system", "-M", "--shell", "/bin/false"]
+                subprocess.run([_USERADD, *options, _NAME], capture_output=True)
+    return pwd.getpwnam(_NAME)
+
+
+def _exists() -> bool:
+    with suppress(KeyError):
+        return bool(pwd.getpwnam(_NAME))
+    return False
 
 
 def _let_pass(folder: Path, uid: int) -> None:
