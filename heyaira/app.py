@@ -13,13 +13,14 @@ from starlette.responses import JSONResponse, Response
 from heyaira.admin import migrations
 from heyaira.auth.addresses import MCP_PATH
 from heyaira.auth.provider import RECORDS_PATH, Provider
-from heyaira.auth.routes import ROUTES
 from heyaira.auth.signing import Signer
 from heyaira.logs import configure_logging
 from heyaira.server import mcp
 from heyaira.settings import load_settings
 from heyaira.store.database import Database, unavailable
+from heyaira.web.consent import authorize
 from heyaira.web.middleware import OpenToAnyOrigin, RequestGuard
+from heyaira.web.oauth import ROUTES
 from heyaira.web.reference import home
 from heyaira.web.uploads import upload_records
 
@@ -51,6 +52,8 @@ def create_app() -> Starlette:
             expose_headers=["WWW-Authenticate", "Retry-After"],
         )
     app.add_middleware(OpenToAnyOrigin, paths={route.path for route in ROUTES})
+    app.routes.extend(ROUTES)
+    app.add_route("/authorize", authorize, ["GET", "POST"])
     app.add_route("/", home)
     app.add_route("/healthz", _healthz)
     app.add_route("/readyz", _readyz)

@@ -43,3 +43,5 @@ def configure_logging() -> None:
     handler.setFormatter(_Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("heyaira").setLevel(logging.INFO)
+    # Its warning about bad arguments would repeat the line that each call has.
+    logging.getLogger("fastmcp.server.server").setLevel(logging.ERROR)

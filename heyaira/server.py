@@ -1,8 +1,10 @@
-"""Every tool. A docstring is what the model reads, and `request_id` is honoured in tooling.py."""
+"""Every tool. A docstring is what the model reads, and `request_id` is honoured in tools/."""
 
 from collections.abc import Callable
 
 from fastmcp import FastMCP
+from fastmcp.server.auth import require_scopes
+from mcp.types import ToolAnnotations
 
 from heyaira import __version__
 from heyaira.continuity.limits import DEFAULT_BUDGET
@@ -24,7 +26,7 @@ from heyaira.store.results import (
 )
 from heyaira.store.writes import Write
 from heyaira.tools import arguments as a
-from heyaira.tools.calls import ContractTool, Handler, Read, calling_thread
+from heyaira.tools.calls import Contract, Handler, Read, ShortSchemas, calling_thread, on_database
 
 # Codex shows the first line before any tool, and repeats the whole in every tool's description.
 INSTRUCTIONS = (
@@ -39,16 +41,23 @@ mcp = FastMCP(
     version=__version__,
     mask_error_details=True,
     dereference_schemas=False,
+    middleware=[Contract()],
 )
+mcp.local_provider.add_transform(ShortSchemas())
 
 
-def tool(scope: Scope, *, always_load: bool = False) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        meta = {"anthropic/alwaysLoad": True} if always_load else None
-        mcp.add_tool(ContractTool.of(handler, scope, meta))
-        return handler
-
-    return register
+def tool(scope: Scope, *, always_load: bool = False) -> Callable[[Handler], object]:
+    return lambda handler: mcp.tool(
+        on_database(handler, scope),
+        description=" ".join((handler.__doc__ or "").split()),
+        output_schema=None,
+        # Writes keep all history, so only the tools that can revoke access are destructive.
+        annotations=ToolAnnotations(
+            read_only_hint=scope == "read", destructive_hint=scope == "admin", open_world_hint=False
+        ),
+        meta={"anthropic/alwaysLoad": True} if always_load else None,
+        auth=require_scopes("admin") if scope == "admin" else None,
+    )
 
 
 @tool("read", always_load=True)

@@ -9,19 +9,16 @@ from starlette.authentication import AuthCredentials
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from heyaira.auth.addresses import MCP_PATH, RESOURCE_METADATA_PATH, own_origin
 from heyaira.auth.limits import CallLimit
 from heyaira.auth.protocol import SCOPES
-from heyaira.auth.routes import ROUTES
 from heyaira.auth.signing import Signer
 from heyaira.settings import Settings
 from heyaira.store.access import grants, tokens
 from heyaira.store.callers import Caller
 from heyaira.store.database import Database
-from heyaira.web.consent import authorize
 
 RECORDS_PATH = "/journal/records"
 
@@ -35,9 +32,6 @@ class Provider(AuthProvider):
         super().__init__(base_url=settings.public_url)
         self._database, self._signer = database, signer
         self._limit = CallLimit(settings.calls_per_minute)
-
-    def get_routes(self, mcp_path: str | None = None) -> list[Route]:
-        return [*ROUTES, Route("/authorize", authorize, methods=["GET", "POST"])]
 
     def get_middleware(self) -> list[Middleware]:
         return [Middleware(_RequireToken, self)]

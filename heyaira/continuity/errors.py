@@ -10,6 +10,7 @@ Code = Literal[
     "too_large",
     "rate_limited",
     "unavailable",
+    "internal_error",
 ]
 
 

@@ -48,6 +48,8 @@ _LONG_WORK = """
 # One holds the lock and one is ready to take it. More would only keep connections from others.
 _CONNECTIONS_A_QUEUE = 2
 _BUSY = "Other writes to this project are taking too long."
+# psycopg counts these among outages, but the same statement would meet them again.
+_PROGRAM_LIMITS = "54"
 _REASONS: dict[type, str] = {
     psycopg.errors.LockNotAvailable: _BUSY,
     psycopg.errors.DiskFull: "The database's disk is full.",
@@ -125,7 +127,10 @@ class Connection(psycopg.AsyncConnection[Row]):
     async def transaction(
         self, savepoint_name: str | None = None, force_rollback: bool = False
     ) -> AsyncIterator[psycopg.AsyncTransaction]:
-        """A commit that gets no answer may still have happened, and the error says so."""
+        """A commit that gets no answer may still have happened, and the error says so.
+
+        A lone statement that writes needs one too, or its error would say "Nothing was written".
+        """
         is_committing = False
         try:
             async with super().transaction(savepoint_name, force_rollback) as transaction:
@@ -197,6 +202,8 @@ class Database:
             psycopg.errors.ReadOnlySqlTransaction,
             psycopg.errors.IdleInTransactionSessionTimeout,
         ) as error:
+            if (error.sqlstate or "").startswith(_PROGRAM_LIMITS):
+                raise
             _log.warning("database unavailable", extra={"cause": type(error).__name__})
             reason = _REASONS.get(type(error), "The database is not answering.")
             raise unavailable(f"{reason} Nothing was written.") from None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
 
-from heyaira.continuity import ids, limits
+from heyaira.continuity import ids, limits, project
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json, storable
 
@@ -87,7 +87,7 @@ Name = Annotated[Label, AfterValidator(str.strip)]
 Version = Annotated[int, Field(ge=0, lt=2**31), _INTEGER]
 Limit = Annotated[int, Field(ge=1, le=limits.MAX_PAGE_ITEMS), _INTEGER]
 Budget = Annotated[int, Field(ge=limits.MIN_BUDGET, le=limits.MAX_BUDGET), _INTEGER]
-EntryType = Annotated[Literal["note", "decision", "constraint"], _WORD]
+EntryType = Annotated[project.EntryType, _WORD]
 Role = Annotated[Literal["owner", "admin", "contributor", "viewer", "none"], _WORD]
 EntryId = Annotated[int, _number_of(ids.ENTRY), _STRING]
 TaskId = Annotated[int, _number_of(ids.TASK), _STRING]
@@ -102,10 +102,8 @@ MaybeCommit = Annotated[Annotated[str, AfterValidator(_commit)] | None, _OPTIONA
 MaybeEntryType = Annotated[EntryType | None, _OPTIONAL]
 MaybeEntryId = Annotated[EntryId | None, _OPTIONAL]
 MaybeTaskId = Annotated[TaskId | None, _OPTIONAL]
-MaybeStatus = Annotated[Literal["todo", "in_progress", "blocked", "done"] | None, _OPTIONAL, _WORD]
-MaybeStatusFilter = Annotated[
-    Literal["open", "all", "todo", "in_progress", "blocked", "done"] | None, _OPTIONAL, _WORD
-]
+MaybeStatus = Annotated[project.TaskStatus | None, _OPTIONAL, _WORD]
+MaybeStatusFilter = Annotated[Literal["open", "all", project.TaskStatus] | None, _OPTIONAL, _WORD]
 MaybePaths = Annotated[
     Annotated[
         list[Text], Field(max_length=limits.CHANGED_PATHS, fail_fast=True), BeforeValidator(_list)
@@ -120,7 +118,7 @@ def refusal(error: ValidationError, known: Collection[str]) -> HeyAiraError:
     problems = error.errors(include_input=False)
     too_large = all(problem["type"] in ("string_too_long", "too_long") for problem in problems)
     message = " ".join(_describe(problem, known) for problem in problems[:8])
-    if any(problem["type"] == "extra_forbidden" for problem in problems):
+    if any(problem["type"] == "unexpected_keyword_argument" for problem in problems):
         message += f" The arguments are: {', '.join(known)}."
     return HeyAiraError("too_large" if too_large else "invalid_input", message)
 
@@ -128,9 +126,9 @@ def refusal(error: ValidationError, known: Collection[str]) -> HeyAiraError:
 def _describe(problem: ErrorDetails, known: Collection[str]) -> str:
     name, context = str(problem["loc"][0])[:60], problem.get("ctx", {})
     match problem["type"]:
-        case "missing":
+        case "missing_argument":
             return f"{name} is required."
-        case "extra_forbidden":
+        case "unexpected_keyword_argument":
             close = difflib.get_close_matches(name, known, n=1)
             return f"{name} is not an argument" + (f" (is it {close[0]}?)." if close else ".")
         case "string_too_long":

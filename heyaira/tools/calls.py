@@ -3,14 +3,18 @@
 import inspect
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import wraps
 from typing import Any, NamedTuple
 
-from fastmcp.server.auth import require_scopes
+from fastmcp.exceptions import FastMCPError, ToolError
+from fastmcp.exceptions import ValidationError as BadArguments
 from fastmcp.server.dependencies import fastmcp_request_ctx, get_http_request
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+from fastmcp.server.transforms import Transform
 from fastmcp.tools import Tool, ToolResult
-from mcp.types import TextContent, ToolAnnotations
-from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, create_model
+from mcp.types import CallToolRequestParams, TextContent
+from pydantic import ValidationError
 
 from heyaira.auth.provider import caller_of
 from heyaira.continuity.errors import HeyAiraError
@@ -19,10 +23,13 @@ from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import compact_json, storable
 from heyaira.store import writes
 from heyaira.store.callers import Caller, Scope
-from heyaira.store.database import Connection, Row, unavailable
+from heyaira.store.database import Connection
 from heyaira.tools.arguments import refusal
+from heyaira.tools.errors import for_client
 
 Handler = Callable[..., Awaitable[Mapping[str, Any]]]
+
+Json = dict[str, Any]
 
 _log = logging.getLogger(__name__)
 _SCHEMA_KEYS = ("type", "enum", "items", "default")
@@ -43,103 +50,105 @@ class Thread(NamedTuple):
     remotes: list[str]
 
 
-class ContractTool(Tool):
-    """A tool whose arguments are the parameters of its function, after the first."""
+class Contract(Middleware):
+    """Around each call: its scope, its line in the log, and any failure as the contract's error."""
 
-    _handler: Handler = PrivateAttr()
-    _arguments: type[BaseModel] = PrivateAttr()
-    _scope: Scope = PrivateAttr()
-
-    @classmethod
-    def of(cls, handler: Handler, scope: Scope, meta: Row | None = None) -> "ContractTool":
-        fields: dict[str, Any] = {
-            name: (each.annotation, ... if each.default is each.empty else each.default)
-            for name, each in list(inspect.signature(handler).parameters.items())[1:]
-        }
-        arguments = create_model(handler.__name__, __config__=ConfigDict(extra="forbid"), **fields)
-        tool = cls(
-            name=handler.__name__,
-            description=" ".join((handler.__doc__ or "").split()),
-            parameters=_input_schema(arguments),
-            # Writes keep all history, so only the tools that can revoke access are destructive.
-            annotations=ToolAnnotations(
-                read_only_hint=scope == "read",
-                destructive_hint=scope == "admin",
-                open_world_hint=False,
-            ),
-            meta=meta,
-            auth=require_scopes("admin") if scope == "admin" else None,
-        )
-        tool._handler, tool._arguments, tool._scope = handler, arguments, scope
-        return tool
-
-    async def run(self, arguments: dict[str, Any]) -> ToolResult:
-        started, request = time.perf_counter(), get_http_request()
-        caller = caller_of(request)
+    async def on_call_tool(
+        self,
+        context: MiddlewareContext[CallToolRequestParams],
+        call_next: CallNext[CallToolRequestParams, ToolResult],
+    ) -> ToolResult:
+        call, server = context.message, context.fastmcp_context
+        if not (tool := server and await server.fastmcp.get_tool(call.name)):
+            return await call_next(context)
+        started, caller, outcome = time.perf_counter(), caller_of(get_http_request()), "ok"
+        known, given = tool.parameters["properties"], call.arguments or {}
+        call.arguments = {n: v for n, v in given.items() if v is not None or n not in known}
         try:
-            caller.require(self._scope)
-            checked = self._check(arguments)
-            queue = None if self._scope == "read" else caller.project_id
-            async with request.app.state.database.connection(queue=queue) as db:
-                if self._scope == "read":
-                    result = await self._handler(Read(db, caller), **checked)
-                else:
-                    result = await self._write(db, caller, checked)
-            result = {"project": caller.project, **result}
-        except HeyAiraError as error:
-            result = error.to_json()
-        except Exception:
-            _log.exception("tool failed", extra={"tool": self.name})
-            result = unavailable("The server failed. Nothing was written.").to_json()
+            caller.require(scope_of(tool))
+            result = await call_next(context)
+        except (HeyAiraError, FastMCPError) as raised:
+            cause = raised.__cause__ or raised  # FastMCP wraps what a tool raises
+            if isinstance(raised, BadArguments) and isinstance(cause, ValidationError):
+                cause = refusal(cause, known)
+            error = for_client(cause, may_have_written=scope_of(tool) != "read")
+            result, outcome = _reply(error.to_json(), is_error=True), error.code
         took = round((time.perf_counter() - started) * 1000, 1)
-        outcome = result.get("error", "ok")
         _log.info(
-            self.name, extra={"credential": caller.credential, "outcome": outcome, "ms": took}
+            tool.name, extra={"credential": caller.credential, "outcome": outcome, "ms": took}
         )
-        # The result is plain JSON already, so the constructor's conversion is skipped.
-        return ToolResult.model_construct(
-            content=[TextContent(type="text", text=compact_json(result))],
-            structured_content=result if outcome == "ok" else None,
-            is_error=outcome != "ok",
-        )
-
-    def _check(self, arguments: dict[str, Any]) -> Row:
-        known = self.parameters["properties"]
-        given = {name: v for name, v in arguments.items() if v is not None or name not in known}
-        try:
-            checked = self._arguments.model_validate(given)
-        except ValidationError as error:
-            raise refusal(error, known) from None
-        return {name: _map_text(value, storable) for name, value in vars(checked).items()}
-
-    async def _write(self, db: Connection, caller: Caller, arguments: Row) -> Mapping[str, Any]:
-        redacted: dict[str, None] = {}
-
-        def without_secrets(text: str) -> str:
-            text, kinds = redact(text)
-            redacted.update(dict.fromkeys(kinds))
-            return text
-
-        request_id = arguments.get("request_id")
-        arguments = {name: _map_text(value, without_secrets) for name, value in arguments.items()}
-        request = None
-        if request_id:
-            request = writes.Request.of(caller.subject, request_id, [self.name, arguments])
-        result = await writes.perform(
-            db,
-            caller.project_id,
-            caller.subject,
-            lambda write: self._handler(write, **arguments),
-            request,
-        )
-        if redacted:
-            warning = "Credentials were found and replaced before anything was stored."
-            result = {
-                **result,
-                "redacted": list(redacted),
-                "warnings": [*result.get("warnings", ()), warning],
-            }
         return result
+
+
+class ShortSchemas(Transform):
+    """Types, choices and defaults only: every thread pays for each byte."""
+
+    async def list_tools(self, tools: Sequence[Tool]) -> Sequence[Tool]:
+        return [tool.model_copy(update={"parameters": _short(tool.parameters)}) for tool in tools]
+
+
+def scope_of(tool: Tool) -> Scope:
+    reads = tool.annotations and tool.annotations.read_only_hint
+    return "admin" if tool.auth else "read" if reads else "write"
+
+
+def on_database(handler: Handler, scope: Scope) -> Callable[..., Awaitable[ToolResult]]:
+    """The handler without its first parameter, which each call's connection supplies."""
+    parameters = list(inspect.signature(handler).parameters.values())[1:]
+
+    @wraps(handler)
+    async def call(**checked: Any) -> ToolResult:
+        request = get_http_request()
+        caller, database = caller_of(request), request.app.state.database
+        arguments = {each.name: _map_text(checked[each.name], storable) for each in parameters}
+        try:
+            async with database.connection(
+                queue=None if scope == "read" else caller.project_id
+            ) as db:
+                if scope == "read":
+                    result = await handler(Read(db, caller), **arguments)
+                else:
+                    result = await _write(handler, db, caller, arguments)
+            return _reply({"project": caller.project, **result})
+        except Exception as error:  # Contract answers and logs it; FastMCP need do neither
+            raise ToolError(log_level=logging.DEBUG) from error
+
+    call.__dict__["__signature__"] = inspect.Signature(parameters)
+    return call
+
+
+async def _write(
+    handler: Handler, db: Connection, caller: Caller, arguments: Json
+) -> Mapping[str, Any]:
+    redacted: dict[str, None] = {}
+
+    def without_secrets(text: str) -> str:
+        text, kinds = redact(text)
+        redacted.update(dict.fromkeys(kinds))
+        return text
+
+    request_id = arguments.get("request_id")
+    arguments = {name: _map_text(value, without_secrets) for name, value in arguments.items()}
+    request = None
+    if request_id:
+        request = writes.Request.of(caller.subject, request_id, [handler.__name__, arguments])
+    result = await writes.perform(
+        db, caller.project_id, caller.subject, lambda write: handler(write, **arguments), request
+    )
+    if not redacted:
+        return result
+    warning = "Credentials were found and replaced before anything was stored."
+    warnings = [*result.get("warnings", ()), warning]
+    return {**result, "redacted": list(redacted), "warnings": warnings}
+
+
+def _reply(result: Json, *, is_error: bool = False) -> ToolResult:
+    # It is plain JSON already, so the constructor's conversion is skipped.
+    return ToolResult.model_construct(
+        content=[TextContent(type="text", text=compact_json(result))],
+        structured_content=None if is_error else result,
+        is_error=is_error,
+    )
 
 
 def calling_thread() -> Thread:
@@ -155,7 +164,7 @@ def calling_thread() -> Thread:
     return Thread(_label(meta.get("threadId")), _label(turn.get("model")), remotes[:20])
 
 
-def _object(value: Any) -> Row:
+def _object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
@@ -170,9 +179,7 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _input_schema(arguments: type[BaseModel]) -> Row:
-    """Types, choices and defaults only: every thread pays for each byte."""
-    schema = arguments.model_json_schema()
+def _short(schema: Json) -> Json:
     properties = {}
     for name, full in schema["properties"].items():
         merged = full | full.get("anyOf", [{}])[0]

@@ -22,6 +22,7 @@ from heyaira.store.access import attempts, grants, keys, members, tokens
 from heyaira.store.callers import ROLE_SCOPES
 from heyaira.store.database import Database, Row
 from heyaira.store.writes import Write, perform
+from heyaira.tools.errors import for_client
 from heyaira.web.middleware import status_and_headers
 from heyaira.web.pages import page
 
@@ -43,8 +44,9 @@ async def authorize(request: Request) -> Response:
     except OAuthError as error:
         error.log(request.url.path)
         return page("problem.html", 400, problem=error.description)
-    except HeyAiraError as error:
-        return page("problem.html", *status_and_headers(error), problem=error.message)
+    except Exception as raised:
+        failure = for_client(raised, may_have_written=request.method == "POST")
+        return page("problem.html", *status_and_headers(failure), problem=failure.message)
 
 
 @dataclass

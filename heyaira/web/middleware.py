@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import BODY_BYTES
 from heyaira.continuity.text import compact_json, storable
+from heyaira.tools.errors import for_client
 
 _STATUS = {
     "invalid_input": 400,
@@ -21,12 +22,13 @@ _STATUS = {
     "too_large": 413,
     "rate_limited": 429,
     "unavailable": 503,
+    "internal_error": 500,
 }
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
 
 
 class RequestGuard:
-    """Caps and mends the body, and answers a HeyAiraError from anywhere within as HTTP."""
+    """Caps and mends the body, and answers an error from anywhere within as HTTP."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -44,7 +46,8 @@ class RequestGuard:
                 return unread.pop() if unread else await receive()
 
             await self._app(scope, replay, send)
-        except HeyAiraError as error:
+        except Exception as raised:
+            error = for_client(raised, may_have_written=scope["method"] == "POST")
             await JSONResponse(error.to_json(), *status_and_headers(error))(scope, receive, send)
 
 

@@ -20,6 +20,7 @@ from heyaira import __version__
 from heyaira.auth.addresses import MCP_PATH, own_origin
 from heyaira.continuity import limits
 from heyaira.server import mcp
+from heyaira.tools.calls import scope_of
 from heyaira.web.pages import page, templates
 
 _EXAMPLE_URL = "http://127.0.0.1:8765/mcp"
@@ -42,10 +43,9 @@ async def document() -> str:
 
 
 def _described(tool: Tool) -> dict[str, Any]:
-    reads = tool.annotations and tool.annotations.read_only_hint
     return {
         "name": tool.name,
-        "scope": "admin" if tool.auth else "read" if reads else "write",
+        "scope": scope_of(tool),
         "description": tool.description,
         "arguments": [
             (name, _type(schema), _need(schema, name in tool.parameters.get("required", ())))

@@ -11,18 +11,19 @@ WINDOW = timedelta(hours=1)
 
 async def count(db: Connection, what: str, limit: int) -> int:
     """Count one attempt. Gives the seconds to wait if it is over the hour's limit, else 0."""
-    counted = await db.one(
-        """
-        INSERT INTO attempts AS a VALUES (%(key)s, 1, now() + %(window)s)
-        ON CONFLICT (key) DO UPDATE SET
-            count = CASE WHEN a.expires_at > now() THEN a.count + 1 ELSE 1 END,
-            expires_at = CASE WHEN a.expires_at > now() THEN a.expires_at
-                              ELSE excluded.expires_at END
-        RETURNING count, expires_at - now() AS remaining
-        """,
-        key=hash_secret(what),
-        window=WINDOW,
-    )
+    async with db.transaction():
+        counted = await db.one(
+            """
+            INSERT INTO attempts AS a VALUES (%(key)s, 1, now() + %(window)s)
+            ON CONFLICT (key) DO UPDATE SET
+                count = CASE WHEN a.expires_at > now() THEN a.count + 1 ELSE 1 END,
+                expires_at = CASE WHEN a.expires_at > now() THEN a.expires_at
+                                  ELSE excluded.expires_at END
+            RETURNING count, expires_at - now() AS remaining
+            """,
+            key=hash_secret(what),
+            window=WINDOW,
+        )
     return math.ceil(counted["remaining"].total_seconds()) if counted["count"] > limit else 0
 
 

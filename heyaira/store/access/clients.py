@@ -18,14 +18,15 @@ class Client(NamedTuple):
 
 async def register(db: Connection, name: str, redirect_uris: list[str], auth_method: str) -> Client:
     client = Client(f"cl-{secrets.token_hex(12)}", name, redirect_uris, auth_method)
-    await db.run(
-        """
-        INSERT INTO clients (id, name, redirect_uris, auth_method, expires_at)
-        VALUES (%(id)s, %(name)s, %(redirect_uris)s, %(auth_method)s, now() + %(lifetime)s)
-        """,
-        **client._asdict(),
-        lifetime=UNUSED_LIFETIME,
-    )
+    async with db.transaction():
+        await db.run(
+            """
+            INSERT INTO clients (id, name, redirect_uris, auth_method, expires_at)
+            VALUES (%(id)s, %(name)s, %(redirect_uris)s, %(auth_method)s, now() + %(lifetime)s)
+            """,
+            **client._asdict(),
+            lifetime=UNUSED_LIFETIME,
+        )
     return client
 
 

@@ -83,24 +83,25 @@ async def find_by_code(db: Connection, code: str) -> Grant | None:
 async def rotate(db: Connection, grant_id: str, generation: int) -> bool:
     """Use up the code (generation 0) or a refresh token. Of many callers at once, one succeeds."""
     # A client is ahead of the database after a restore, and is believed: its token was signed here.
-    rotated = await db.run(
-        f"""
-        WITH rotated AS (
-            UPDATE grants SET generation = %(generation)s + 1, refreshed_at = now(),
-                              expires_at = now() + %(lifetime)s
-            WHERE id = %(id)s AND generation <= %(generation)s AND {_LIVE}
-            RETURNING project_id
-        ), forgotten AS (
-            DELETE FROM rotations WHERE project_id = (SELECT project_id FROM rotated)
-                                    AND grant_id = %(id)s AND at < now() - %(grace)s
+    async with db.transaction():
+        rotated = await db.run(
+            f"""
+            WITH rotated AS (
+                UPDATE grants SET generation = %(generation)s + 1, refreshed_at = now(),
+                                  expires_at = now() + %(lifetime)s
+                WHERE id = %(id)s AND generation <= %(generation)s AND {_LIVE}
+                RETURNING project_id
+            ), forgotten AS (
+                DELETE FROM rotations WHERE project_id = (SELECT project_id FROM rotated)
+                                        AND grant_id = %(id)s AND at < now() - %(grace)s
+            )
+            INSERT INTO rotations SELECT project_id, %(id)s, %(generation)s FROM rotated
+            """,
+            id=grant_id,
+            generation=generation,
+            lifetime=IDLE_LIFETIME,
+            grace=REPLAY_GRACE,
         )
-        INSERT INTO rotations SELECT project_id, %(id)s, %(generation)s FROM rotated
-        """,
-        id=grant_id,
-        generation=generation,
-        lifetime=IDLE_LIFETIME,
-        grace=REPLAY_GRACE,
-    )
     return bool(rotated)
 
 

@@ -141,7 +141,6 @@ def _kind_of(error: HeyAiraError) -> str:
     if error.code == "version_conflict":
         return "conflict"
     for sign, kind in {
-        "The server failed": "server error",
         "was dropped": "reply dropped",
         "Cannot reach": "replica unreachable",
         "is unknown": "outcome unknown",

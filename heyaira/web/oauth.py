@@ -11,10 +11,15 @@ from starlette.routing import Route
 from heyaira.auth import clients, exchange
 from heyaira.auth.addresses import MCP_PATH, RESOURCE_METADATA_PATH, own_origin
 from heyaira.auth.protocol import SCOPES, OAuthError
-from heyaira.continuity.errors import HeyAiraError
+from heyaira.tools.errors import for_client
 from heyaira.web.middleware import status_and_headers
 
 _NO_STORE = {"Cache-Control": "no-store"}
+_CODES = {
+    "rate_limited": "temporarily_unavailable",
+    "unavailable": "temporarily_unavailable",
+    "internal_error": "server_error",
+}
 
 
 async def _resource_metadata(request: Request) -> dict[str, Any]:
@@ -58,16 +63,15 @@ def _route(
     async def endpoint(request: Request) -> Response:
         try:
             return JSONResponse(await answer(request), status, _NO_STORE)
-        except OAuthError as error:
-            error.log(path)
-            if error.code == "invalid_client":
+        except OAuthError as refusal:
+            refusal.log(path)
+            if refusal.code == "invalid_client":
                 challenge = {"WWW-Authenticate": 'Basic realm="HeyAira"'}
-                return JSONResponse(error.to_json(), 401, _NO_STORE | challenge)
-            return JSONResponse(error.to_json(), 400, _NO_STORE)
-        except HeyAiraError as error:
-            code = (
-                "temporarily_unavailable" if "retry_after" in error.details else "invalid_request"
-            )
+                return JSONResponse(refusal.to_json(), 401, _NO_STORE | challenge)
+            return JSONResponse(refusal.to_json(), 400, _NO_STORE)
+        except Exception as raised:
+            error = for_client(raised, may_have_written=method == "POST")
+            code = _CODES.get(error.code, "invalid_request")
             body = OAuthError(code, error.message).to_json() | error.details
             return JSONResponse(body, *status_and_headers(error))
 
