@@ -100,7 +100,8 @@ class Finish(TypedDict):
 
 
 Synced = Message | Checkpoint | Forget
-Record = Synced | Run | Finish
+Local = Run | Message | Finish  # what a journal is given to write
+Record = Synced | Local
 
 
 class Batch(TypedDict):

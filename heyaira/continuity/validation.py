@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container, Iterable
 from datetime import datetime
 from typing import Any, cast
 
@@ -22,17 +22,25 @@ Check = Callable[[Any, str], Any]
 
 
 def validate(value: object, kinds: Collection[str] = SYNCED_KINDS) -> Record:
-    """A copy with known fields only, within the limits, free of secrets, NUL and surrogates.
+    """A copy that is within the limits, free of secrets, NUL and surrogates.
 
-    Raises `invalid_input` or `too_large`, naming the field and never quoting its value.
+    Raises `invalid_input` or `too_large`, naming the field and never quoting its value. A field
+    that the record does not have is refused too, since dropping it would lose data in silence.
     """
     kind = value.get("kind") if isinstance(value, dict) else None
     if not isinstance(kind, str) or kind not in kinds:
         raise _invalid("A record", f"an object whose kind is one of {', '.join(kinds)}")
-    record = _RECORDS[kind](value, kind)
+    record = _RECORDS[kind]({k: v for k, v in cast(Any, value).items() if k != "kind"}, kind)
     if kind == "checkpoint":
         _fit(compact_json(record), kind)
     return cast(Record, {"kind": kind, **record})
+
+
+def refuse_unknown_fields(given: Iterable[object], known: Container[str], record: str) -> None:
+    for key in given:
+        if key not in known:
+            name = clean_text(str(key)[:PATH_CHARACTERS], record)[:100]
+            raise HeyAiraError("invalid_input", f"{record}.{name} is not a field of this version.")
 
 
 def clean_name(value: object, field: str) -> str:
@@ -139,14 +147,17 @@ def _list(inner: Check) -> Check:
 
 
 def _object(optional: dict[str, Check] | None = None, /, **required: Check) -> Check:
+    known = required | (optional or {})
+
     def check(value: Any, field: str) -> Any:
         if not isinstance(value, dict):
             raise _invalid(field, "an object")
-        given = {
-            key: inner for key, inner in (optional or {}).items() if value.get(key) is not None
+        refuse_unknown_fields(value, known, field)
+        return {
+            key: inner(value.get(key), f"{field}.{key}")
+            for key, inner in known.items()
+            if key in required or value.get(key) is not None
         }
-        fields = required | given
-        return {key: inner(value.get(key), f"{field}.{key}") for key, inner in fields.items()}
 
     return check
 

@@ -81,7 +81,7 @@ def store_messages(
 def import_transcript(journal: Journal, path: Path) -> Imported:
     """Store the messages of a transcript that the journal lacks.
 
-    They get a checkpoint, dated by the last of them, and wait for a typed sync.
+    They get a checkpoint, dated by the last of them, and wait for a manual sync.
     """
     from heyaira.harness.transcripts.reading import read_transcript
     from heyaira.harness.transcripts.unnamed_turns import stored_unnamed

@@ -10,7 +10,7 @@ from heyaira.journal import checkpoints
 from heyaira.journal.access import with_database
 from heyaira.journal.connection import Connection, destination_of
 from heyaira.journal.database import Database
-from heyaira.journal.history import as_message, history_rows, required_run
+from heyaira.journal.history import required_run, runs_of, thread_records
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.probe import probe
 from heyaira.journal.spool import waiting_files
@@ -33,15 +33,16 @@ def _for_this_project(
     """An agent that is told of another project's work could carry it into this one."""
     run = required_run(db, thread["session"])
     thread["match"] = "candidate" if thread["matched"] == "latest" else thread["matched"]
-    thread["work_tree"] = run["work_tree"]
-    thread["here"] = run["work_tree"] == str(journal.work_tree)
+    thread["work_tree"] = run.work_tree
+    thread["here"] = run.work_tree == str(journal.work_tree)
     ours = ("", destination_of(connection))
     if not connection or all(one in ours for (one,) in db.execute("SELECT destination FROM runs")):
         return thread
-    if run["destination"] not in ours:
+    if run.destination not in ours:
         return None
-    history = history_rows(db, run["branch"])
-    allowed = [as_message(row) for row in history if row["destination"] in ours]
+    history = thread_records(db, run)
+    runs = runs_of(db, history)
+    allowed = [message for message in history if runs[message["run"]].destination in ours]
     if len(allowed) < len(history):  # it went on across a reconnection
         checkpoint = checkpoints.current(db, run)
         checkpoint["summary"] = summarize(allowed)

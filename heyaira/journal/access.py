@@ -3,12 +3,13 @@
 import functools
 import sqlite3
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.journal import spool
-from heyaira.journal.database import PATIENCE_SECONDS, Database, is_suspicious, opened
+from heyaira.journal.database import FAILURES, PATIENCE_SECONDS, Database, is_suspicious, opened
 from heyaira.journal.place import Journal
+from heyaira.journal.repair.salvage import replace_if_corrupt
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,13 +41,13 @@ def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = Fals
     try:
         try:
             return attempt()
-        except (sqlite3.Error, ValueError) as error:
+        except FAILURES as error:
             if not is_suspicious(error):
                 raise
-        from heyaira.journal.upkeep.salvage import replace_if_corrupt
-
         replace_if_corrupt(journal)
         return attempt()
+    except sqlite3.ProgrammingError:
+        raise
     except sqlite3.Error as error:
         raise HeyAiraError(
             "unavailable",
@@ -54,10 +55,6 @@ def use(journal: Journal, action: Callable[[Database], T], *, alone: bool = Fals
             "Check that it and its folder are writable, that the disk has room, "
             "and that no other program holds it.",
         ) from None
-
-
-def rows(db: Database, query: str, *values: Any) -> list[dict[str, Any]]:
-    return [dict(row) for row in db.execute(query, values)]
 
 
 def _import_spool(db: Database, journal: Journal) -> None:

@@ -1,20 +1,30 @@
 """Writing a session's checkpoint, and reading the one that is current."""
 
-import json
 import os
-import sqlite3
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from heyaira.continuity.checkpoints.summary import parse_summary, summarize
-from heyaira.continuity.records import Checkpoint, GitState, quoted_messages
+from heyaira.continuity.records import Checkpoint, GitState, Message, quoted_messages
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.continuity.validation import validate
 from heyaira.journal.access import with_database
 from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.database import Database, transaction
-from heyaira.journal.history import as_message, history_rows, history_state, required_run
+from heyaira.journal.history import history_state, required_run, runs_of, thread_records
 from heyaira.journal.place import Journal
-from heyaira.journal.storage import add_event, new_id
+from heyaira.journal.rows import first, stored_json
+from heyaira.journal.storage import StoredRun, add_event, new_id, run_named
+
+
+class StoredCheckpoint(NamedTuple):
+    seq: int
+    id: str
+    run: str
+    session: str
+    history: str
+    supplied: bool
+    sent: int
+    record: str
 
 
 @with_database
@@ -38,7 +48,7 @@ def write_checkpoint(
 def save(
     db: Database,
     journal: Journal,
-    run: sqlite3.Row,
+    run: StoredRun,
     git: GitState | None = None,
     supplied: object = None,
     receipt: str | None = None,
@@ -47,100 +57,98 @@ def save(
 ) -> Checkpoint:
     """`before` is a checkpoint that had to be deleted, and whose place this one takes."""
     while True:
-        state = history_state(db, run["branch"])[1]
-        history = history_rows(db, run["branch"])
-        last = latest(db, run["session"])
-        draft = _draft(run, history, state, last, supplied)
+        state = history_state(db, run.branch)
+        history = thread_records(db, run)
+        last = latest(db, run.session)
+        draft = _draft(db, run, history, state, last, supplied)
         if before:
-            _carry_over(draft, before, same_project=before.get("run") == run["id"])
+            _carry_over(draft, before, same_project=before.get("run") == run.id)
         if git:
             draft["git"], draft["at"] = git, max(draft["at"], timestamp())
         if receipt:
             draft["receipt"] = receipt
         connection = load_connection(journal)
-        live = not run["held"] and run["destination"] == destination_of(connection)
+        live = not run.held and run.destination == destination_of(connection)
         if connection and connection["share_checkpoints"] and live:
             draft["shared"] = True
         checkpoint = cast(Checkpoint, validate(draft))
-        fresh = last is not None and last["history"] == state
+        fresh = last is not None and last.history == state
         if last and fresh and _same(checkpoint, as_checkpoint(last)):
             return as_checkpoint(last)
-        is_supplied = supplied is not None or bool(last and fresh and last["supplied"])
+        is_supplied = supplied is not None or bool(last and fresh and last.supplied)
         # Summing up takes time, so it holds no lock; a slow writer must not replace a newer one.
         with transaction(db):
-            newest = latest(db, run["session"])
-            if (newest and newest["id"]) == (last and last["id"]):
+            newest = latest(db, run.session)
+            if (newest and newest.id) == (last and last.id):
                 _insert(db, run, checkpoint, state, is_supplied)
                 return checkpoint
 
 
-def current(db: Database, run: sqlite3.Row) -> Checkpoint:
+def current(db: Database, run: StoredRun) -> Checkpoint:
     """The last checkpoint; or, if more was said since, an unsaved one that has all of it."""
-    state = history_state(db, run["branch"])[1]
-    last = latest(db, run["session"])
-    if last and last["history"] == state:
+    state = history_state(db, run.branch)
+    last = latest(db, run.session)
+    if last and last.history == state:
         return as_checkpoint(last)
-    unsaved = _draft(run, history_rows(db, run["branch"]), state, last, None)
-    return {**unsaved, "id": run["id"]}  # the id under which `expand --item` makes it again
+    unsaved = _draft(db, run, thread_records(db, run), state, last, None)
+    return {**unsaved, "id": run.id}  # the id under which `expand --item` makes it again
 
 
-def latest(db: Database, session: str) -> sqlite3.Row | None:
-    row: sqlite3.Row | None = db.execute(
-        """SELECT c.*, r.destination FROM checkpoints c JOIN runs r ON r.id = c.run
-           WHERE c.session = ? ORDER BY c.seq DESC LIMIT 1""",
-        (session,),
-    ).fetchone()
-    return row
+def latest(db: Database, session: str) -> StoredCheckpoint | None:
+    query = "SELECT * FROM checkpoints WHERE session = ? ORDER BY seq DESC LIMIT 1"
+    return first(db, StoredCheckpoint, query, (session,))
 
 
-def as_checkpoint(row: sqlite3.Row) -> Checkpoint:
-    return cast(Checkpoint, json.loads(row["record"]))
+def as_checkpoint(row: StoredCheckpoint) -> Checkpoint:
+    return cast(Checkpoint, stored_json(row.record, has_times=True))
 
 
-def outgoing(db: Database, row: sqlite3.Row, destination: str) -> Checkpoint:
+def outgoing(db: Database, row: StoredCheckpoint, destination: str) -> Checkpoint:
     """The checkpoint as that server may have it: without the words of messages that stay here.
 
-    Decided when it is sent, since a typed sync changes which messages may go.
+    Decided when it is sent, since a manual sync changes which messages may go.
     """
     checkpoint = as_checkpoint(row)
-    (branch,) = db.execute("SELECT branch FROM runs WHERE id = ?", (row["run"],)).fetchone()
-    history = [m for m in history_rows(db, branch) if m["at"] <= checkpoint["at"]]
-    allowed = [m for m in history if m["destination"] == destination and not m["held"]]
+    history = [m for m in thread_records(db, run_named(db, row.run)) if m["at"] <= checkpoint["at"]]
+    runs = runs_of(db, history).values()
+    may_go = {run.id for run in runs if run.destination == destination and not run.held}
+    allowed = [m for m in history if m["run"] in may_go]
     # A quoted message may have been pruned, and then nothing tells where it belonged.
     untold = quoted_messages(checkpoint["summary"]) - {m["id"] for m in allowed}
     if untold or len(allowed) < len(history):
-        checkpoint["summary"] = summarize([as_message(m) for m in allowed])
+        checkpoint["summary"] = summarize(allowed)
     return checkpoint
 
 
 def _draft(
-    run: sqlite3.Row,
-    history: list[sqlite3.Row],
+    db: Database,
+    run: StoredRun,
+    messages: list[Message],
     state: str,
-    last: sqlite3.Row | None,
+    last: StoredCheckpoint | None,
     supplied: object,
 ) -> Checkpoint:
-    messages = [as_message(row) for row in history]
     before = as_checkpoint(last) if last else None
     if supplied is not None:
         summary = parse_summary(supplied, messages)
-    elif last and before and last["history"] == state:
+    elif last and before and last.history == state:
         summary = before["summary"]
     else:
         summary = summarize(messages)
     checkpoint = Checkpoint(
         kind="checkpoint",
         id=new_id("c"),
-        session=run["session"],
-        agent=run["agent"],
+        session=run.session,
+        agent=run.agent,
         machine=os.uname().nodename or "unnamed",
         # Dated by what it knows, so that an old thread imported today does not look recent.
-        at=messages[-1]["at"] if messages else run["started_at"],
+        at=messages[-1]["at"] if messages else run.started_at,
         summary=summary,
-        run=run["id"],
+        run=run.id,
     )
     if last and before:
-        _carry_over(checkpoint, before, same_project=last["destination"] == run["destination"])
+        same_project = run_named(db, last.run).destination == run.destination
+        _carry_over(checkpoint, before, same_project=same_project)
     return checkpoint
 
 
@@ -160,7 +168,7 @@ def _same(one: Checkpoint, other: Checkpoint) -> bool:
 
 def _insert(
     db: Database,
-    run: sqlite3.Row,
+    run: StoredRun,
     checkpoint: Checkpoint,
     state: str,
     supplied: bool,
@@ -169,15 +177,15 @@ def _insert(
     db.execute(
         """DELETE FROM checkpoints WHERE session = :session AND NOT supplied AND run IN
                (SELECT id FROM runs WHERE session = :session AND destination = :destination)""",
-        dict(run),
+        run._asdict(),
     )
     db.execute(
         """INSERT INTO checkpoints (id, run, session, history, supplied, record)
            VALUES (?, ?, ?, ?, ?, ?)""",
         (
             checkpoint["id"],
-            run["id"],
-            run["session"],
+            run.id,
+            run.session,
             state,
             supplied,
             compact_json(checkpoint),
@@ -189,4 +197,4 @@ def _insert(
     )
     git = checkpoint.get("git")
     facts = {"branch": git["branch"], "commit": git["commit"]} if git else {}
-    add_event(db, "checkpoint.written", run["session"], checkpoint["id"], **facts)
+    add_event(db, "checkpoint.written", run.session, checkpoint["id"], **facts)

@@ -29,7 +29,7 @@ class Connection(TypedDict):
     token: str
     capture: bool
     share_checkpoints: bool
-    since: str  # what was said before this is history, which only a typed sync sends
+    since: str  # what was said before this is history, which only a manual sync sends
     grant: NotRequired["Grant"]  # renews `token`, if that came from signing in
 
 
@@ -137,8 +137,8 @@ def saved_client(journal: Journal, timeout: float = 15) -> "Client | None":
     return Client(connection["url"], connection["token"], timeout) if connection else None
 
 
-def typed_client(journal: Journal) -> "Client":
-    """For commands that a person types: HEYAIRA_URL with HEYAIRA_TOKEN, else the saved one."""
+def command_client(journal: Journal) -> "Client":
+    """For commands, as opposed to hooks: HEYAIRA_URL with HEYAIRA_TOKEN, else the saved one."""
     from heyaira.remote.client import client_from_environment
 
     if client := client_from_environment() or saved_client(journal):

@@ -18,6 +18,8 @@ SCHEMA_VERSION = 1
 PATIENCE_SECONDS = 10.0
 WAITING, SENT, REFUSED = 0, 1, 2
 HEADER_BYTES = 100
+# The driver cannot decode SQLite's complaint about a schema that is no longer text.
+FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 
 @contextmanager
@@ -101,9 +103,10 @@ def is_corruption(error: BaseException) -> bool:
 
 
 def is_suspicious(error: BaseException) -> bool:
-    """Damage that SQLite does not see as such shows as text, JSON or SQL that makes no sense."""
+    """Damage that SQLite does not see as such shows as text or a schema that makes no sense."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
-    return is_corruption(error) or code == sqlite3.SQLITE_ERROR
+    is_misuse = isinstance(error, sqlite3.ProgrammingError)
+    return is_corruption(error) or (code == sqlite3.SQLITE_ERROR and not is_misuse)
 
 
 def corruption(finding: str) -> sqlite3.DatabaseError:
@@ -135,7 +138,7 @@ def compact(db: Database) -> None:
 
 def setting(db: Database, name: str, default: int) -> int:
     row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-    return int(row[0]) if row else default
+    return row[0] if row and isinstance(row[0], int) else default
 
 
 def change_setting(db: Database, name: str, value: int) -> None:

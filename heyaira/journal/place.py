@@ -17,11 +17,22 @@ class Journal:
         self.folder = data_folder() / "journals" / self.name
         self.database = self.folder / "journal.db"
         self.index = self.folder / "index.db"
+        self.draft = self.folder / "draft.db"  # a database until it takes its real name
         # What the person should hear about, such as a record that had to be spooled.
         self.notes: list[str] = []
 
     def make_folder(self, *names: str) -> Path:
         return private_folder("journals", self.name, *names)
+
+    def backups(self) -> list[Path]:
+        """Newest first."""
+        return sorted(self.folder.glob("backups/journal-*.db"), reverse=True)
+
+    def remove_drafts(self) -> None:
+        """What a killed command left half written, here and by `write_private`."""
+        for pattern in ("draft.db*", "spool/.*", "spool/processed/.*"):
+            for path in self.folder.glob(pattern):
+                path.unlink(missing_ok=True)
 
 
 def file_name(text: str, unique_to: str = "") -> str:

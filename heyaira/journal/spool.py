@@ -7,10 +7,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import FORMAT
+from heyaira.continuity.records import FORMAT, Local
 from heyaira.continuity.text import compact_json, storable
 from heyaira.continuity.validation import validate
 from heyaira.home import sync_folder, write_private
@@ -24,7 +24,7 @@ _CLAIMED = ".importing"
 
 def append(journal: Journal, session: str, entries: list[Entry]) -> Path:
     path = journal.make_folder("spool") / f"{file_name(session)}.jsonl"
-    lines = "".join(compact_json({"format": FORMAT, **entry}) + "\n" for entry in entries)
+    lines = "".join(compact_json({"format": FORMAT, **entry._asdict()}) + "\n" for entry in entries)
     with _held(path, os.O_CREAT) as file:
         size = os.fstat(file.fileno()).st_size
         # A writer that was killed may have left half a line, which must not swallow this one.
@@ -57,7 +57,7 @@ def read_entries(content: bytes) -> tuple[list[Entry], list[int]]:
             entries.append(entry)
         elif line.strip():
             bad_lines.append(number)
-    entries.sort(key=lambda entry: entry["record"]["kind"] != "run")
+    entries.sort(key=lambda entry: entry.record["kind"] != "run")
     return entries, bad_lines
 
 
@@ -78,7 +78,7 @@ def scrub(db: Database, path: Path, names: tuple[str, ...] = ()) -> None:
 
     def stays(line: bytes) -> bool:
         if entry := _entry(line):
-            return not is_forgotten(db, entry["record"])
+            return not is_forgotten(db, entry.record)
         return not any(mark in line for mark in marks)
 
     with suppress(FileNotFoundError), _held(path) as file:
@@ -136,14 +136,13 @@ def _held(path: Path, flags: int = 0) -> Iterator[BinaryIO]:
 
 def _entry(line: bytes) -> Entry | None:
     try:
-        value: dict[str, Any] = json.loads(line)
-        if value["format"] != FORMAT:
-            return None
-        return Entry(
-            record=cast(Any, validate(value["record"], KINDS)),
-            work_tree=storable(value["work_tree"]),
-            destination=storable(value["destination"]),
-            held=value["held"] is not False,
-        )
-    except (ValueError, TypeError, KeyError, RecursionError, HeyAiraError):
+        value = json.loads(line)
+    except (ValueError, RecursionError):
         return None
+    with suppress(HeyAiraError):
+        match value:
+            case {"work_tree": str(tree), "destination": str(place), "held": held, **rest}:
+                if rest.get("format") == FORMAT:
+                    record = cast(Local, validate(rest.get("record"), KINDS))
+                    return Entry(record, storable(tree), storable(place), held is not False)
+    return None

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import sqlite3
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple
 
-from heyaira.continuity.records import Finish, Message, Run
+from heyaira.continuity.records import Finish, Local, Message, Run, Status
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.journal.database import Database
+from heyaira.journal.rows import first
 
 # For a message whose writer names no agent: it takes its run's.
 UNNAMED_AGENT = "agent"
@@ -16,13 +16,28 @@ UNNAMED_AGENT = "agent"
 Outcome = Literal["stored", "duplicate", "conflict", "forgotten", "spooled"]
 
 
-class Entry(TypedDict):
+class Entry(NamedTuple):
     """A record and where it belonged when it was made: all that a spool line must keep."""
 
-    record: Run | Message | Finish
+    record: Local
     work_tree: str
     destination: str
-    held: bool  # only a typed sync may send it
+    held: bool  # only a manual sync may send it
+
+
+class StoredRun(NamedTuple):
+    seq: int
+    id: str
+    session: str
+    agent: str
+    branch: str
+    work_tree: str
+    destination: str
+    held: bool
+    started_at: str
+    last_message_at: str | None
+    finished_at: str | None
+    status: Status | None
 
 
 def new_id(prefix: str) -> str:
@@ -30,7 +45,7 @@ def new_id(prefix: str) -> str:
 
 
 def store(db: Database, entry: Entry) -> Outcome:
-    record = entry["record"]
+    record = entry.record
     if is_forgotten(db, record):
         return "forgotten"
     if record["kind"] == "message":
@@ -43,7 +58,7 @@ def store(db: Database, entry: Entry) -> Outcome:
     return "stored"
 
 
-def is_forgotten(db: Database, record: Run | Message | Finish) -> bool:
+def is_forgotten(db: Database, record: Local) -> bool:
     found = db.execute(
         """SELECT 1 FROM forgets WHERE id = :id AND scope = 'message'
                OR id = :session AND scope = 'session' AND at >= :at""",
@@ -53,11 +68,7 @@ def is_forgotten(db: Database, record: Run | Message | Finish) -> bool:
 
 
 def add_event(
-    db: Database,
-    kind: str,
-    session: str = "",
-    about: Run | Message | Finish | str = "",
-    **details: Any,
+    db: Database, kind: str, session: str = "", about: Local | str = "", **details: Any
 ) -> int:
     if isinstance(about, str):
         identity: tuple[bytes | None, str, str] = (None, about, timestamp())
@@ -72,16 +83,17 @@ def add_event(
     return added.lastrowid or 0
 
 
-def latest_run(db: Database, session: str, until: str = "~") -> sqlite3.Row | None:
-    run: sqlite3.Row | None = db.execute(
-        """SELECT * FROM runs WHERE session = ? AND started_at <= ?
-           ORDER BY started_at DESC, seq DESC LIMIT 1""",
-        (session, until),
-    ).fetchone()
-    return run
+def latest_run(db: Database, session: str, until: str = "~") -> StoredRun | None:
+    query = """SELECT * FROM runs WHERE session = ? AND started_at <= ?
+               ORDER BY started_at DESC, seq DESC LIMIT 1"""
+    return first(db, StoredRun, query, (session, until))
 
 
-def _hash(record: Run | Message | Finish) -> bytes:
+def run_named(db: Database, run_id: str) -> StoredRun:
+    return StoredRun(**db.execute("SELECT * FROM runs WHERE id = ?", (run_id,)).fetchone())
+
+
+def _hash(record: Local) -> bytes:
     identity = compact_json([record["kind"], record["id"], record.get("revision")])
     return hashlib.sha256(identity.encode()).digest()[:16]
 
@@ -93,18 +105,18 @@ def _start_run(db: Database, run: Run, entry: Entry) -> None:
         """INSERT OR IGNORE INTO runs
                (id, session, agent, branch, work_tree, destination, held, started_at)
            VALUES (:id, :session, :agent, :branch, :work_tree, :destination, :held, :at)""",
-        {**entry, **run, "branch": branch},
+        {**entry._asdict(), **run, "branch": branch},
     )
     add_event(db, "run.started", run["session"], run, agent=run["agent"])
 
 
 def _finish_run(db: Database, finish: Finish) -> Outcome:
     run = latest_run(db, finish["session"], finish["at"])
-    if run is None or run["finished_at"]:
+    if run is None or run.finished_at:
         return "duplicate"
     db.execute(
         "UPDATE runs SET finished_at = ?, status = ? WHERE id = ?",
-        (finish["at"], finish["status"], run["id"]),
+        (finish["at"], finish["status"], run.id),
     )
     add_event(db, "run.finished", finish["session"], finish, status=finish["status"])
     return "stored"
@@ -129,39 +141,38 @@ def _store_message(db: Database, message: Message, entry: Entry) -> Outcome:
         return "stored"
     run = _run_for(db, message, entry)
     event = add_event(db, "message.recorded", message["session"], message)
-    agent = run["agent"] if message["agent"] == UNNAMED_AGENT else message["agent"]
+    agent = run.agent if message["agent"] == UNNAMED_AGENT else message["agent"]
     added = db.execute(
         """INSERT INTO messages (id, run, session, agent, role, status, revision, progress, at,
                event, text)
            VALUES (:id, :run, :session, :agent, :role, :status, :revision, :progress, :at,
                :event, :text)""",
-        {"progress": False, **message, "run": run["id"], "agent": agent, "event": event},
+        {"progress": False, **message, "run": run.id, "agent": agent, "event": event},
     )
     _add_to_history(db, run, message["at"], added.lastrowid or 0)
     return "stored"
 
 
-def _add_to_history(db: Database, run: sqlite3.Row, at: str, seq: int) -> None:
-    db.execute("INSERT OR IGNORE INTO branch_messages VALUES (?, ?, ?)", (run["branch"], at, seq))
-    if (run["last_message_at"] or "") < at:
-        db.execute("UPDATE runs SET last_message_at = ? WHERE id = ?", (at, run["id"]))
+def _add_to_history(db: Database, run: StoredRun, at: str, seq: int) -> None:
+    db.execute("INSERT OR IGNORE INTO branch_messages VALUES (?, ?, ?)", (run.branch, at, seq))
+    if (run.last_message_at or "") < at:
+        db.execute("UPDATE runs SET last_message_at = ? WHERE id = ?", (at, run.id))
 
 
-def _run_for(db: Database, message: Message, entry: Entry) -> sqlite3.Row:
+def _run_for(db: Database, message: Message, entry: Entry) -> StoredRun:
     """The run that was open when the message was said and is bound as it is; else a new one."""
     session, at = message["session"], message["at"]
     before = latest_run(db, session, at)
-    if before and entry["held"] and entry["destination"]:
+    if before and entry.held and entry.destination:
         # History belongs where its thread did at the time, whatever the connection is now.
-        entry = {**entry, "destination": before["destination"]}
-    fits = before and all(before[key] == entry.get(key) for key in ("destination", "held"))
-    if before and fits and (before["finished_at"] or at) >= at:
+        entry = entry._replace(destination=before.destination)
+    fits = before and (before.destination, before.held) == (entry.destination, entry.held)
+    if before and fits and (before.finished_at or at) >= at:
         return before
     run = Run(kind="run", id=new_id("r"), session=session, agent=message["agent"], at=at)
     if before:
-        run["branch"] = before["branch"]
+        run["branch"] = before.branch
         if run["agent"] == UNNAMED_AGENT:
-            run["agent"] = before["agent"]
+            run["agent"] = before.agent
     _start_run(db, run, entry)
-    started: sqlite3.Row = db.execute("SELECT * FROM runs WHERE id = ?", (run["id"],)).fetchone()
-    return started
+    return run_named(db, run["id"])

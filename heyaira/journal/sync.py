@@ -8,11 +8,12 @@ from heyaira.continuity.limits import BODY_BYTES
 from heyaira.continuity.records import BATCH_RECORDS, BatchReply, Forget, RecordResult, Synced
 from heyaira.continuity.text import compact_json
 from heyaira.journal.access import with_database
-from heyaira.journal.checkpoints import outgoing
+from heyaira.journal.checkpoints import StoredCheckpoint, outgoing
 from heyaira.journal.connection import destination, destination_of, load_connection
 from heyaira.journal.database import REFUSED, SENT, WAITING, Database, locked, transaction
 from heyaira.journal.history import as_message
 from heyaira.journal.place import Journal
+from heyaira.journal.rows import select
 from heyaira.journal.storage import add_event
 from heyaira.remote.batches import send_batch
 from heyaira.remote.client import Client
@@ -29,28 +30,28 @@ class SyncReport(TypedDict):
     duplicate: int
     refused: list[RecordResult]
     server_restored: bool  # it had lost records, so everything was sent again
-    not_sent: int  # messages that belong to another project, or wait for a typed sync
+    not_sent: int  # messages that belong to another project, or wait for a manual sync
 
 
 class Backlog(NamedTuple):
     """Messages that the server of the saved connection does not have, by the reason."""
 
     waiting: int  # the next sync sends them
-    held: int  # only a typed sync does
+    held: int  # only a manual sync does
     refused: int
     elsewhere: int  # they belong to another server, project or subject
 
 
-def sync(journal: Journal, client: Client, *, typed: bool = False) -> SyncReport:
+def sync(journal: Journal, client: Client, *, manual: bool = False) -> SyncReport:
     """Send all that is waiting. After any failure, the next call carries on from there.
 
-    Only a `typed` sync sends imported history and unconnected runs, and retries refused records.
+    Only a `manual` sync sends imported history and unconnected runs, and retries refused records.
     """
     # One at a time, so that the last mark kept here is the last that the server made.
     with locked(journal.make_folder() / "sync.lock", _PATIENCE_SECONDS):
         identity = send_batch(client, [])
         target = destination(client.url, identity["project_id"], identity["subject"])
-        if typed:
+        if manual:
             _release(journal, target)
         report = SyncReport(
             project=identity["project"],
@@ -148,18 +149,18 @@ def _next_batch(
 
 def _waiting(db: Database, journal: Journal, target: str) -> Iterator[Synced]:
     """Most urgent first: what must go, what a successor reads, and then the rest."""
-    for row in db.execute("SELECT * FROM forgets WHERE destination = ? AND sent = 0", (target,)):
-        yield Forget(kind="forget", id=row["id"], scope=row["scope"], at=row["at"])
+    orders = "SELECT id, scope, at FROM forgets WHERE destination = ? AND sent = 0"
+    for name, scope, at in db.execute(orders, (target,)):
+        yield Forget(kind="forget", id=name, scope=scope, at=at)
     query = """SELECT w.* FROM runs r CROSS JOIN {} w ON w.run = r.id AND w.sent = 0
                WHERE r.destination = ? AND NOT r.held"""
     connection = load_connection(journal)
-    for row in db.execute(query.format("checkpoints"), (target,)):
+    for row in select(db, StoredCheckpoint, query.format("checkpoints"), (target,)):
         checkpoint = outgoing(db, row, target)
         if not (connection and connection["share_checkpoints"]):
             checkpoint.pop("shared", None)
         yield checkpoint
-    for row in db.execute(query.format("messages"), (target,)):
-        yield as_message(row)
+    yield from select(db, as_message, query.format("messages"), (target,))
 
 
 def _size(record: Synced) -> int:

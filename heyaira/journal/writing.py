@@ -1,17 +1,16 @@
 """Recording a thread. When one of these returns, its record is on disk: stored, or spooled."""
 
-import sqlite3
 from collections.abc import Iterable
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
-from heyaira.continuity.records import Finish, Message, Role, Run, Status, message_id
+from heyaira.continuity.records import Finish, Local, Message, Role, Run, Status, message_id
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.continuity.validation import clean_name, clean_text, validate
 from heyaira.journal import spool
 from heyaira.journal.connection import destination_of, load_connection
-from heyaira.journal.database import is_corruption, opened, transaction
+from heyaira.journal.database import FAILURES, is_corruption, opened, transaction
 from heyaira.journal.place import Journal
 from heyaira.journal.storage import UNNAMED_AGENT, Entry, Outcome, add_event, new_id, store
 
@@ -83,12 +82,10 @@ def record_tool_use(journal: Journal, session: str, tool: str, summary: str = ""
         add_event(db, "tool.used", session, tool=tool, summary=line)
 
 
-def write(
-    journal: Journal, records: Iterable[Run | Message | Finish], *, imported: bool = False
-) -> list[Written]:
+def write(journal: Journal, records: Iterable[Local], *, imported: bool = False) -> list[Written]:
     """Filter and store records in one transaction. If one is invalid, none is written.
 
-    What is `imported`, or was said before the repository was connected, waits for a typed sync.
+    What is `imported`, or was said before the repository was connected, waits for a manual sync.
     """
     entries = _entries(journal, records, imported)
     outcomes: list[Outcome]
@@ -97,38 +94,30 @@ def write(
             spool.import_waiting(db, journal)
             with transaction(db):
                 outcomes = [store(db, entry) for entry in entries]
-    except (sqlite3.Error, OSError, ValueError, HeyAiraError) as error:
+    except (*FAILURES, OSError, HeyAiraError) as error:
         _spool(journal, entries, error)
         outcomes = ["spooled"] * len(entries)
     return [
-        Written(id=entry["record"]["id"], result=outcome)
+        Written(id=entry.record["id"], result=outcome)
         for entry, outcome in zip(entries, outcomes, strict=True)
     ]
 
 
-def _entries(
-    journal: Journal, records: Iterable[Run | Message | Finish], imported: bool
-) -> list[Entry]:
+def _entries(journal: Journal, records: Iterable[Local], imported: bool) -> list[Entry]:
     connection = load_connection(journal)
     since = connection["since"] if connection and connection["capture"] and not imported else None
     work_tree = clean_text(str(journal.work_tree), "The work tree's path")
     destination = destination_of(connection)
-    clean = [cast(Any, validate(record, spool.KINDS)) for record in records]
     return [
-        Entry(
-            record=record,
-            work_tree=work_tree,
-            destination=destination,
-            held=since is None or record["at"] < since,
-        )
-        for record in clean
+        Entry(record, work_tree, destination, held=since is None or record["at"] < since)
+        for record in (cast(Local, validate(each, spool.KINDS)) for each in records)
     ]
 
 
 def _spool(journal: Journal, entries: list[Entry], cause: Exception) -> None:
     by_session: dict[str, list[Entry]] = {}
     for entry in entries:
-        by_session.setdefault(entry["record"]["session"], []).append(entry)
+        by_session.setdefault(entry.record["session"], []).append(entry)
     reason = str(cause).rstrip(".")
     try:
         paths = [spool.append(journal, *group) for group in by_session.items()]

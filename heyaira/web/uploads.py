@@ -10,9 +10,16 @@ from starlette.responses import JSONResponse, Response
 from heyaira.auth.provider import caller_of
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
-from heyaira.continuity.records import BATCH_RECORDS, FORMAT, BatchReply, RecordResult, Synced
+from heyaira.continuity.records import (
+    BATCH_RECORDS,
+    FORMAT,
+    Batch,
+    BatchReply,
+    RecordResult,
+    Synced,
+)
 from heyaira.continuity.text import storable
-from heyaira.continuity.validation import clean_name, validate
+from heyaira.continuity.validation import clean_name, refuse_unknown_fields, validate
 from heyaira.store import sync
 
 
@@ -57,6 +64,7 @@ def _parse(body: bytes) -> tuple[list[Any], str | None]:
         raise HeyAiraError(
             "invalid_input", f"format must be {FORMAT}. Upgrade the older of journal and server."
         )
+    refuse_unknown_fields(batch, Batch.__annotations__, "batch")
     if len(batch["records"]) > BATCH_RECORDS:
         raise HeyAiraError("too_large", f"records is over its limit of {BATCH_RECORDS} a batch.")
     mark = batch.get("mark")

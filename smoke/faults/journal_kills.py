@@ -43,7 +43,7 @@ def write_until_killed(name: str) -> None:
 
 def run(folder: Path, writers: int, kills: int, seed: int) -> dict[str, int]:
     """Uses the data folder that HEYAIRA_HOME names."""
-    from heyaira.journal.upkeep.salvage import recover
+    from heyaira.journal.upkeep.recover import recover
 
     journal, chance = Journal(folder), random.Random(seed)
     recover(journal)

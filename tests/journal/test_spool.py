@@ -9,12 +9,15 @@ from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json
+from heyaira.harness import lifecycle
 from heyaira.journal import spool
+from heyaira.journal.access import use
 from heyaira.journal.history import read_messages
 from heyaira.journal.recovery.expand import expand
+from heyaira.journal.storage import Entry
 from heyaira.journal.upkeep.backups import backup
 from heyaira.journal.upkeep.forget import forget
-from heyaira.journal.upkeep.salvage import recover
+from heyaira.journal.upkeep.recover import recover
 from heyaira.journal.writing import append_message, begin_run, end_run, write
 from tests.journal.support import database_away, message, say, sql, texts
 
@@ -89,7 +92,7 @@ def test_a_torn_line_does_not_swallow_the_next(journal):
 def test_lines_appended_during_imports_are_not_lost(journal):
     def append_many():
         for number in range(150):
-            spool.append(journal, "a", [entry(message(str(number)))])
+            spool.append(journal, "a", [Entry(**entry(message(str(number))))])
 
     writer = threading.Thread(target=append_many)
     writer.start()
@@ -131,7 +134,7 @@ def test_the_reader_finds_every_good_line_among_any_others(parts, ending, mark, 
     content = mark + ending.join([*lines, line(message("torn"))[:torn_at]])
     entries, bad_lines = spool.read_entries(content)
     good = [part.replace("\0", "\ufffd") for part in parts if isinstance(part, str)]
-    assert [one["record"]["text"] for one in entries] == good
+    assert [one.record["text"] for one in entries] == good
     assert len(bad_lines) == len(parts) - len(good) + 1
 
 
@@ -198,6 +201,40 @@ def test_damage_inside_a_row_is_found_and_mended_from_the_backup(journal):
     )
     assert texts(journal) == ["backed up", "said lat\ufffdr"]
     assert recover(journal)["set_aside"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE messages SET at = 'no time'",
+        "UPDATE runs SET last_message_at = 'no time'",
+        "UPDATE checkpoints SET record = substr(record, 9)",
+        "UPDATE checkpoints SET record = json_set(record, '$.at', 'no time')",
+    ],
+)
+def test_a_stored_value_that_makes_no_sense_is_damage(journal, damage):
+    say(journal, "Feed the okapi")
+    lifecycle.finish_run(journal, "a")
+    backup(journal)
+    sql(journal, damage)
+    assert "Feed the okapi" in str(lifecycle.probe(journal))
+    assert "was corrupt" in journal.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error"),
+    [
+        (lambda db: int("x"), ValueError),
+        (lambda db: db.execute("SELECT ?", ()), sqlite3.ProgrammingError),
+    ],
+)
+def test_a_mistake_in_the_code_is_not_taken_for_damage(journal, mistake, error):
+    say(journal, "findable")
+    expand(journal, query="findable")
+    tries = []
+    with pytest.raises(error):
+        use(journal, lambda db: tries.append(db) or mistake(db))
+    assert (len(tries), journal.index.exists()) == (1, True)
 
 
 def test_a_damaged_index_is_only_rebuilt(journal):

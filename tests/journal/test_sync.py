@@ -53,11 +53,11 @@ def test_messages_and_the_checkpoint_go_up_once_and_nothing_local_does(journal, 
 def test_a_lost_reply_is_resumed(journal, project, client):
     write(journal, [message(str(number)) for number in range(620)])
     with pytest.raises(HeyAiraError, match="lost"):
-        sync(journal, CutOff(client.url, client.token), typed=True)
+        sync(journal, CutOff(client.url, client.token), manual=True)
     assert counts(sync(journal, client)) == (120, 500, 0)
 
 
-def test_history_waits_for_a_typed_sync_even_inside_a_checkpoint(journal, project, client):
+def test_history_waits_for_a_manual_sync_even_inside_a_checkpoint(journal, project, client):
     say(journal, "Never wake the okapi", "a")
     write(journal, [message("tapir", "old", at=LONG_AGO)], imported=True)
     save_connection(journal, client)
@@ -65,14 +65,14 @@ def test_history_waits_for_a_typed_sync_even_inside_a_checkpoint(journal, projec
     lifecycle.finish_run(journal, "a")
     assert sync(journal, client)["not_sent"] == 2
     assert on_server(project, "okapi", "tapir", "narwhal") == ["narwhal"]
-    assert counts(sync(journal, client, typed=True)) == (2, 0, 0)
+    assert counts(sync(journal, client, manual=True)) == (2, 0, 0)
 
 
 def test_a_thread_synced_by_hand_twice_keeps_its_start_in_its_checkpoint(journal, client):
     for text in ("Build the zoo. Never wake the okapi.", "Now feed the narwhal"):
         say(journal, text)
         lifecycle.finish_run(journal, "a")
-        sync(journal, client, typed=True)
+        sync(journal, client, manual=True)
     (shown,) = client.call("context_probe")["checkpoints"]
     assert "narwhal" in str(shown["next_steps"])
     assert "Never wake the okapi" in str(shown["constraints"])
@@ -121,13 +121,13 @@ def test_no_earlier_record_goes_to_another_project_or_subject(journal, new_proje
     say(journal, "Never wake the okapi")
     lifecycle.finish_run(journal, "a")
     for stranger in (second.client(), first.client("teammate")):
-        assert counts(sync(journal, stranger, typed=True)) == (0, 0, 0)
-    sync(journal, first.client(), typed=True)
+        assert counts(sync(journal, stranger, manual=True)) == (0, 0, 0)
+    sync(journal, first.client(), manual=True)
     say(journal, "Unsent walrus")
     save_connection(journal, second.client())
     say(journal, "Now the narwhal")
     lifecycle.finish_run(journal, "a")
-    assert sync(journal, second.client(), typed=True)["not_sent"] == 1
+    assert sync(journal, second.client(), manual=True)["not_sent"] == 1
     words = ("tapir", "okapi", "walrus", "narwhal")
     assert on_server(second, *words) == ["narwhal"]
     sync(journal, first.client())
@@ -144,8 +144,8 @@ def test_large_messages_fit_and_a_refused_one_holds_back_no_other(journal, clien
         "okapi",
     ):
         say(journal, text)
-    sql(journal, "UPDATE messages SET at = 'no time' WHERE text = 'bad'")
-    report = sync(journal, client, typed=True)
+    sql(journal, "UPDATE messages SET revision = -1 WHERE text = 'bad'")
+    report = sync(journal, client, manual=True)
     assert counts(report) == (3, 0, 2)
     assert ["4 MB" in one["reason"] for one in report["refused"]] == [True, False]
     assert (counts(sync(journal, client)), backlog(journal).refused) == ((0, 0, 0), 2)
@@ -153,13 +153,13 @@ def test_large_messages_fit_and_a_refused_one_holds_back_no_other(journal, clien
 
 def test_what_a_restored_server_lost_is_sent_again(journal, new_journal, project, client):
     say(journal, "okapi")
-    sync(journal, client, typed=True)
+    sync(journal, client, manual=True)
     # As a backup from before that sync has it.
     for table in ("messages", "sync_marks"):
         project.sql(f"DELETE FROM {table} WHERE project_id = %s", project.id)
     elsewhere = new_journal()
     say(elsewhere, "from another machine", "b")
-    sync(elsewhere, client, typed=True)
+    sync(elsewhere, client, manual=True)
     report = sync(journal, client)
     assert (report["server_restored"], counts(report)) == (True, (1, 0, 0))
     assert not sync(journal, client)["server_restored"]

@@ -14,10 +14,10 @@ from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.history import create_branch, list_sessions
 from heyaira.journal.recovery.expand import expand
 from heyaira.journal.sync import backlog
-from heyaira.journal.upkeep.backups import backup, backup_files
+from heyaira.journal.upkeep.backups import backup
 from heyaira.journal.upkeep.forget import forget
 from heyaira.journal.upkeep.prune import prune
-from heyaira.journal.upkeep.salvage import recover
+from heyaira.journal.upkeep.recover import recover
 from heyaira.journal.writing import begin_run, write
 from tests.journal.support import (
     LONG_AGO,
@@ -97,7 +97,7 @@ def test_backups_are_whole_and_retention_is_remembered(journal):
     for number in range(4):
         say(journal, str(number))
         made = backup(journal, keep=None if number else 2)
-    assert [str(path) for path in backup_files(journal)][:1] == [made["path"]]
+    assert [str(path) for path in journal.backups()][:1] == [made["path"]]
     assert len(list((journal.folder / "backups").iterdir())) == 2
     with closing(sqlite3.connect(made["path"])) as copy:
         assert copy.execute("SELECT count(*) FROM messages").fetchone() == (4,)
@@ -143,7 +143,11 @@ def test_prune_keeps_an_old_spool_file_with_bad_lines(journal):
 
 def test_a_lease_has_one_holder_until_it_expires(journal):
     def acquired(holder, seconds=60):
-        return extras.acquire_lease(journal, "index", holder, seconds)["acquired"]
+        try:
+            return extras.acquire_lease(journal, "index", holder, seconds)["holder"] == holder
+        except HeyAiraError as refusal:
+            assert refusal.message.startswith("a holds index until")
+            return False
 
     assert [acquired("a"), acquired("b"), acquired("a", -1), acquired("b")] == [
         True,

@@ -14,7 +14,7 @@ def checkpoint(**more):
 
 
 def test_a_record_is_cleaned_once_and_for_all():
-    dirty = message(f"\0 {TOKEN}", f"s {TOKEN}", at="2020-01-01T02:00:00+02:00", extra=TOKEN)
+    dirty = message(f"\0 {TOKEN}", f"s {TOKEN}", at="2020-01-01T02:00:00+02:00")
     clean = validate(dirty)
     assert (clean["text"], clean["at"]) == ("\ufffd [redacted github-token]", LONG_AGO)
     assert TOKEN not in str(clean)
@@ -34,6 +34,9 @@ def test_a_record_is_cleaned_once_and_for_all():
         (message("x", "s" * 501), "too_large", "message.session"),
         (checkpoint(summary=summarize([]) | {"goals": [{}]}), "invalid_input", "goals[0].text"),
         (checkpoint(git={"work_tree": "/w"}), "invalid_input", "git.pushed"),
+        (message("x", mood="calm"), "invalid_input", "message.mood"),
+        (message("x", **{TOKEN: 1}), "invalid_input", "message.[redacted github-token]"),
+        (checkpoint(summary=summarize([]) | {"risks": []}), "invalid_input", "summary.risks"),
         ({"kind": "forget", "id": "m1", "scope": "all", "at": LONG_AGO}, "invalid_input", "scope"),
     ],
 )

@@ -6,7 +6,7 @@ import click
 
 from heyaira.cli.journal.recording import journal, session_option
 from heyaira.cli.journal.recovery import read_json
-from heyaira.cli.output import json_option, print_json, print_table
+from heyaira.cli.output import json_option, print_json, print_record, print_table
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.journal import extras, history
 from heyaira.journal.place import Journal
@@ -30,7 +30,7 @@ def create_branch(
     here: Journal, name: str, session: str | None, up_to: str | None, as_json: bool
 ) -> None:
     """Make a branch, to be continued with `begin-run --branch NAME`."""
-    _print_one(history.create_branch(here, name, session, up_to), as_json)
+    print_record(history.create_branch(here, name, session, up_to), as_json)
 
 
 @branch.command("list")
@@ -54,12 +54,7 @@ def lease() -> None:
 @click.pass_obj
 def acquire_lease(here: Journal, name: str, holder: str, seconds: int, as_json: bool) -> None:
     """Take or renew a lease. Fails while another holder has it."""
-    held = extras.acquire_lease(here, name, holder, seconds)
-    if not held.pop("acquired"):
-        raise HeyAiraError(
-            "unavailable", f"{held['holder']} holds {held['name']} until {held['expires_at']}."
-        )
-    _print_one(held, as_json)
+    print_record(extras.acquire_lease(here, name, holder, seconds), as_json)
 
 
 @lease.command("release")
@@ -100,7 +95,7 @@ def add_artifact(
     if not all("=" in pair for pair in meta):
         raise HeyAiraError("invalid_input", "--meta must look like NAME=VALUE.")
     metadata = dict(pair.split("=", 1) for pair in meta)
-    _print_one(extras.add_artifact(here, session, path, metadata), as_json)
+    print_record(extras.add_artifact(here, session, path, metadata), as_json)
 
 
 @artifact.command("list")
@@ -137,10 +132,3 @@ def get_native_state(here: Journal, session: str, provider: str, as_json: bool) 
     if state is None:
         raise HeyAiraError("not_found", "That session has no native state for that provider.")
     print_json(state)
-
-
-def _print_one(record: dict[str, object], as_json: bool) -> None:
-    if as_json:
-        print_json(record)
-    else:
-        print_table([record])

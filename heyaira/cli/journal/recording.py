@@ -1,7 +1,7 @@
 """`heyaira journal`, and its commands that record a thread. These must start fast."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -125,8 +125,12 @@ def _append(
     return writing.append_message(here, session, role, text, status, key)
 
 
-def _print_written(written: writing.Written, as_json: bool) -> None:
+def print_result(result: Mapping[str, Any], as_json: bool, *lines: str) -> None:
     if as_json:
-        print_json(written)
+        print_json(result)
     else:
-        print_text(written["id"])
+        print_text("\n".join(lines))
+
+
+def _print_written(written: writing.Written, as_json: bool) -> None:
+    print_result(written, as_json, written["id"])

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import click
 
-from heyaira.cli.journal.recording import journal, read_input, session_option
+from heyaira.cli.journal.recording import journal, print_result, read_input, session_option
 from heyaira.cli.output import json_option, print_json, print_table, print_text
 from heyaira.continuity.checkpoints.cards import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
@@ -45,10 +45,7 @@ def checkpoint_command(
     """Sum up the session now, with the state of Git."""
     summary = read_json("The summary", summary_json) if summary_json else None
     checkpoint = lifecycle.checkpoint(here, session, summary=summary)
-    if as_json:
-        print_json(checkpoint)
-    else:
-        print_text(checkpoint_text(checkpoint))
+    print_result(checkpoint, as_json, checkpoint_text(checkpoint))
 
 
 @journal.command("probe")
@@ -80,14 +77,11 @@ def probe_command(here: Journal, session: str | None, budget: int, as_json: bool
 def expand_command(here: Journal, /, session: str | None, as_json: bool, **options: Any) -> None:
     """Read on: messages, events and artifacts, a page at a time."""
     page = expand(here, session, **options)
-    if as_json:
-        print_json(page)
-        return
     lines = []
     for item in page["items"]:
         lines.append("  ".join(str(value) for key, value in item.items() if key != "text"))
         lines += [f"    {line}" for line in item["text"].split("\n")]
-    print_text("\n".join([*(lines or ["Nothing found."]), *_more(page)]))
+    print_result(page, as_json, *(lines or ["Nothing found."]), *_more(page))
 
 
 @journal.command("sessions")

@@ -1,22 +1,22 @@
 """The journal's commands that bring records in, send them up, and keep or remove them."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from heyaira.cli.journal.recording import journal
-from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
+from heyaira.cli.journal.recording import journal, print_result
+from heyaira.cli.output import json_option, print_note, print_table
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness.lifecycle import import_transcript
-from heyaira.journal.connection import typed_client
+from heyaira.journal.connection import command_client
 from heyaira.journal.place import Journal
 from heyaira.journal.sync import sync
 from heyaira.journal.upkeep import backups, prune
 from heyaira.journal.upkeep.forget import forget, servers_to_tell
-from heyaira.journal.upkeep.salvage import recover
+from heyaira.journal.upkeep.recover import recover
 
 
 def import_transcripts(here: Journal, paths: Sequence[Path]) -> tuple[list[dict[str, Any]], int]:
@@ -72,7 +72,7 @@ def recover_command(here: Journal, as_json: bool) -> None:
         if file["bad"]:
             line += f", {file['bad']} bad (lines {', '.join(map(str, file['bad_lines']))})"
         lines.append(line)
-    _report(report, as_json, *(lines or ["The database is sound, and nothing was imported."]))
+    print_result(report, as_json, *(lines or ["The database is sound, and nothing was imported."]))
     if report["still_waiting"]:
         raise HeyAiraError("unavailable", f"Not imported: {', '.join(report['still_waiting'])}")
 
@@ -82,7 +82,7 @@ def recover_command(here: Journal, as_json: bool) -> None:
 @click.pass_obj
 def sync_command(here: Journal, as_json: bool) -> None:
     """Send messages and checkpoints to the server, imported history included."""
-    report = sync(here, typed_client(here), typed=True)
+    report = sync(here, command_client(here), manual=True)
     lines = [
         f"{report['project']}: {report['stored']} stored, {report['duplicate']} already there."
     ]
@@ -91,7 +91,7 @@ def sync_command(here: Journal, as_json: bool) -> None:
     lines += [f"Refused {one['id']}: {one.get('reason', '')}" for one in report["refused"]]
     if report["not_sent"]:
         lines.append(f"{report['not_sent']} messages belong to another project and were not sent.")
-    _report(report, as_json, *lines)
+    print_result(report, as_json, *lines)
 
 
 @journal.command("forget")
@@ -103,7 +103,7 @@ def forget_command(here: Journal, name: str, as_json: bool) -> None:
     report = forget(here, name)
     if report["servers_to_tell"]:
         try:
-            sync(here, typed_client(here))
+            sync(here, command_client(here))
         except HeyAiraError as error:
             here.notes.append(error.message)
         report["servers_to_tell"] = servers_to_tell(here, name)
@@ -117,7 +117,7 @@ def forget_command(here: Journal, name: str, as_json: bool) -> None:
     lines += [
         f"The text may remain in {path}: delete it by hand." for path in report["may_remain_in"]
     ]
-    _report(report, as_json, *lines)
+    print_result(report, as_json, *lines)
 
 
 @journal.command("backup")
@@ -131,7 +131,7 @@ def forget_command(here: Journal, name: str, as_json: bool) -> None:
 def backup_command(here: Journal, keep: int | None, as_json: bool) -> None:
     """Copy the database while it is in use, and print the copy's path."""
     report = backups.backup(here, keep)
-    _report(report, as_json, report["path"])
+    print_result(report, as_json, report["path"])
 
 
 @journal.command("prune")
@@ -157,11 +157,4 @@ def prune_command(here: Journal, apply: bool, days: int, unconnected: bool, as_j
     lines = [f"Removed {what}." if apply else f"Dry run: --apply would remove {what}."]
     if report["kept_unsynced"]:
         lines.append(f"{report['kept_unsynced']} old sessions stay, since they are not synced.")
-    _report(report, as_json, *lines)
-
-
-def _report(report: Mapping[str, Any], as_json: bool, *lines: str) -> None:
-    if as_json:
-        print_json(report)
-    else:
-        print_text("\n".join(lines))
+    print_result(report, as_json, *lines)

@@ -6,7 +6,7 @@ from typing import Literal
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import MAX_BUDGET
 from heyaira.continuity.remotes import FOREIGN_REPOSITORY, Remote
-from heyaira.journal.connection import load_connection, typed_client
+from heyaira.journal.connection import command_client, load_connection
 from heyaira.journal.place import Journal
 from heyaira.remote.client import Client, client_from_environment
 from heyaira.remote.local_server import local_client
@@ -19,10 +19,10 @@ def server_client() -> Client:
     """
     journal = Journal()
     if client_from_environment() or load_connection(journal):
-        return typed_client(journal)
+        return command_client(journal)
     if journal.notes:
         raise HeyAiraError("invalid_input", journal.notes[0])
-    return local_client() or typed_client(journal)
+    return local_client() or command_client(journal)
 
 
 def repository_standing(client: Client, remote: Remote) -> Literal["bound", "foreign", "unbound"]:

@@ -1,6 +1,5 @@
 """`expand`: the journal, a budgeted page at a time. By position, by query, or one item whole."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,9 +18,11 @@ from heyaira.journal.database import Database
 from heyaira.journal.history import choose_thread
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery import index
-from heyaira.journal.recovery.items import event_item, find_item
+from heyaira.journal.recovery.items import Event, event_item, find_item
 from heyaira.journal.recovery.search import Within, rank
 from heyaira.journal.recovery.walk import MESSAGES, Position, walk
+from heyaira.journal.rows import first, select
+from heyaira.journal.storage import StoredRun
 
 _WALK, _QUERY, _ITEM = "w", "q", "i"
 
@@ -31,11 +32,11 @@ class Scope:
     """The thread that comes first, and whether the pages go on to the rest of the journal."""
 
     db: Database
-    run: sqlite3.Row | None
+    run: StoredRun | None
     whole_journal: bool
 
     def cursor(self, mode: str, *place: object) -> str:
-        thread = self.run["seq"] if self.run else 0
+        thread = self.run.seq if self.run else 0
         return seal(_key(self.db), "expand", [mode, thread, int(self.whole_journal), *place])
 
     def walk_cursor(self, position: Position) -> str:
@@ -64,11 +65,11 @@ def expand(
     if cursor:
         mode, thread, whole_journal, *place = unseal(_key(db), "expand", cursor)
         expect_same(asked, mode)
-        pinned = db.execute("SELECT * FROM runs WHERE seq = ?", (thread,)).fetchone()
+        pinned = first(db, StoredRun, "SELECT * FROM runs WHERE seq = ?", (thread,))
         if pinned is None and thread != "0":
             raise foreign_cursor()
-        if session is not None and whole_journal == "0":
-            expect_same(clean_name(session, "session"), pinned["session"])
+        if pinned and session is not None and whole_journal == "0":
+            expect_same(clean_name(session, "session"), pinned.session)
         scope = Scope(db, pinned, whole_journal == "1")
     elif session is not None and matched != "session":
         journal.notes.append("That session has no messages here, so this is the whole journal.")
@@ -124,7 +125,7 @@ def _search(
     found = (
         (event_item(scope.db, event), (_QUERY, name, up_to, count))
         for count, number in enumerate(ranking[skip:], skip + 1)
-        for event in scope.db.execute("SELECT * FROM events WHERE seq = ?", (number,))
+        for event in select(scope.db, Event, "SELECT * FROM events WHERE seq = ?", (number,))
     )
     return _page(scope, found, budget, terms)
 
@@ -132,7 +133,7 @@ def _search(
 def _within(scope: Scope) -> Within | None:
     if scope.whole_journal or scope.run is None:
         return None
-    thread = dict(scope.run)
+    thread = scope.run._asdict()
     messages = scope.db.execute("SELECT seq FROM branch_messages WHERE branch = :branch", thread)
     events = scope.db.execute(
         "SELECT seq FROM events WHERE kind != 'message.recorded' AND session = :session", thread

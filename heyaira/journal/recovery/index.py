@@ -17,7 +17,7 @@ from heyaira.continuity.search.conversation import BLOCK, REACH, message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.journal.database import Database, connect_privately, transaction
 from heyaira.journal.place import Journal
-from heyaira.journal.recovery.items import event_item
+from heyaira.journal.recovery.items import Event, event_item
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -119,7 +119,7 @@ def _postings(index: Database, db: Database, after: int, up_to: int) -> list[tup
         postings[_TURNS].append(message and _turn(index, event["session"], message))
         postings[_MESSAGES].append(message)
         number = event["seq"] << 8
-        text = event["text"] if message else event_item(db, event).text
+        text = event["text"] if message else event_item(db, Event(*event[:7])).text
         for term, weight in message_weights(text).items():
             postings[term].append(number | weight)
     return [(term, entries.tobytes()) for term, entries in sorted(postings.items())]

@@ -1,22 +1,35 @@
 """Each record of the journal as an item of a page."""
 
-import json
-import sqlite3
+from typing import NamedTuple
 
 from heyaira.continuity.budget.pages import Item
 from heyaira.continuity.checkpoints.cards import checkpoint_text, checkpoint_totals
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Checkpoint
-from heyaira.journal import checkpoints
+from heyaira.continuity.records import Checkpoint, Message
+from heyaira.continuity.text import compact_json
+from heyaira.journal.checkpoints import StoredCheckpoint, as_checkpoint, current
 from heyaira.journal.database import Database
+from heyaira.journal.extras import artifacts
+from heyaira.journal.history import as_message
+from heyaira.journal.rows import column, first, stored_json
 from heyaira.journal.storage import latest_run
 
 
-def message_item(row: sqlite3.Row) -> Item:
-    details = {"role": row["role"], "session": row["session"]}
-    if row["status"] != "complete":
-        details["status"] = row["status"]
-    return Item(row["id"], "message", row["text"], row["at"], details)
+class Event(NamedTuple):
+    seq: int
+    hash: bytes | None
+    kind: str
+    session: str
+    record: str
+    at: str
+    details: str
+
+
+def message_item(message: Message) -> Item:
+    details = {"role": message["role"], "session": message["session"]}
+    if message["status"] != "complete":
+        details["status"] = message["status"]
+    return Item(message["id"], "message", message["text"], message["at"], details)
 
 
 def checkpoint_item(checkpoint: Checkpoint) -> Item:
@@ -25,43 +38,38 @@ def checkpoint_item(checkpoint: Checkpoint) -> Item:
     return Item(checkpoint["id"], "checkpoint", text, checkpoint["at"], covers=covers)
 
 
-def event_item(db: Database, event: sqlite3.Row) -> Item:
+def event_item(db: Database, event: Event) -> Item:
     """The message, checkpoint or artifact that the event made, or else the event itself."""
-    if event["kind"] in ("message.recorded", "checkpoint.written", "artifact.added") and (
-        item := _record_item(db, event["record"])
-    ):
+    made_one = event.kind in ("message.recorded", "checkpoint.written", "artifact.added")
+    if made_one and (item := _record_item(db, event.record)):
         return item
-    facts = [f"{name}: {value}" for name, value in json.loads(event["details"]).items() if value]
-    details = {"session": event["session"]} if event["session"] else {}
-    return Item(
-        f"e{event['seq']}", "event", "; ".join([event["kind"], *facts]), event["at"], details
-    )
+    facts = [f"{name}: {value}" for name, value in stored_json(event.details).items() if value]
+    details = {"session": event.session} if event.session else {}
+    return Item(f"e{event.seq}", "event", "; ".join([event.kind, *facts]), event.at, details)
 
 
 def find_item(db: Database, item_id: str) -> Item:
     if item := _record_item(db, item_id):
         return item
-    if event := db.execute("SELECT * FROM events WHERE 'e' || seq = ?", (item_id,)).fetchone():
+    if event := first(db, Event, "SELECT * FROM events WHERE 'e' || seq = ?", (item_id,)):
         return event_item(db, event)
     # A checkpoint that was never saved goes by its run's id; one that was replaced, by its event.
-    known = db.execute(
-        """SELECT session FROM runs WHERE id = :id UNION ALL
-           SELECT session FROM events WHERE kind = 'checkpoint.written' AND record = :id""",
-        {"id": item_id},
-    ).fetchone()
-    if known and (run := latest_run(db, known["session"])):
-        return checkpoint_item(checkpoints.current(db, run))
+    query = """SELECT session FROM runs WHERE id = :id UNION ALL
+               SELECT session FROM events WHERE kind = 'checkpoint.written' AND record = :id"""
+    for session in column(db, query, {"id": item_id}):
+        if run := latest_run(db, session):
+            return checkpoint_item(current(db, run))
     raise HeyAiraError("not_found", f"This journal has no record {item_id}.")
 
 
 def _record_item(db: Database, record_id: str) -> Item | None:
     key = (record_id,)
-    if row := db.execute("SELECT * FROM messages WHERE id = ?", key).fetchone():
-        return message_item(row)
-    if row := db.execute("SELECT * FROM checkpoints WHERE id = ?", key).fetchone():
-        return checkpoint_item(checkpoints.as_checkpoint(row))
-    if row := db.execute("SELECT * FROM artifacts WHERE id = ?", key).fetchone():
-        metadata = "" if row["metadata"] == "{}" else f"\n{row['metadata']}"
-        text = f"{row['path']}\n{row['size']:,} bytes, sha256 {row['sha256']}{metadata}"
-        return Item(row["id"], "artifact", text, row["at"], {"session": row["session"]})
+    if message := first(db, as_message, "SELECT * FROM messages WHERE id = ?", key):
+        return message_item(message)
+    if row := first(db, StoredCheckpoint, "SELECT * FROM checkpoints WHERE id = ?", key):
+        return checkpoint_item(as_checkpoint(row))
+    for file in artifacts(db, "id = ?", record_id):
+        text = "{path}\n{size:,} bytes, sha256 {sha256}".format(**file)
+        text += f"\n{compact_json(file['metadata'])}" if file["metadata"] else ""
+        return Item(record_id, "artifact", text, file["at"], {"session": file["session"]})
     return None

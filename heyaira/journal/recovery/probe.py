@@ -1,6 +1,5 @@
 """`probe`: what a fresh thread needs from the journal, within a budget."""
 
-import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -14,11 +13,13 @@ from heyaira.continuity.text import age
 from heyaira.journal import checkpoints, spool
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
-from heyaira.journal.history import choose_thread, recent_sessions
+from heyaira.journal.history import Session, as_message, choose_thread, recent_sessions
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import Scope, check_budget
-from heyaira.journal.recovery.items import event_item, message_item
+from heyaira.journal.recovery.items import Event, event_item, message_item
 from heyaira.journal.recovery.walk import CHECKPOINT, MESSAGES, Position
+from heyaira.journal.rows import select
+from heyaira.journal.storage import StoredRun
 
 _OTHER_THREADS = 4
 _LATEST_EVENTS = 5
@@ -54,11 +55,11 @@ def probe(
     checkpoint = checkpoints.current(db, run)
     threads = recent_sessions(db, _OTHER_THREADS + 1)
     header = {"matched": matched}
-    unsaved = checkpoint["id"] == run["id"]
+    unsaved = checkpoint["id"] == run.id
     here = [
         thread["session"] for thread in threads if thread["work_tree"] == str(journal.work_tree)
     ]
-    if git and unsaved and here[:1] == [run["session"]]:
+    if git and unsaved and here[:1] == [run.session]:
         # It went on after its last checkpoint and no thread followed, so it left what is there now.
         checkpoint["git"], header["git_as_of"] = git, "now"
     beside = _other_threads(threads, run, now) + _latest_events(db, run, now)
@@ -89,34 +90,38 @@ def _manifest(db: Database) -> dict[str, int]:
     return dict(counts)
 
 
-def _other_threads(threads: list[dict[str, Any]], run: sqlite3.Row, now: datetime) -> list[Card]:
+def _other_threads(threads: list[Session], run: StoredRun, now: datetime) -> list[Card]:
     cards = []
     for thread in threads:
-        if thread["session"] != run["session"]:
-            fields = {key: thread[key] for key in ("session", "agent")}
+        if thread["session"] != run.session:
+            fields = {"session": thread["session"], "agent": thread["agent"]}
             fields["age"] = age(datetime.fromisoformat(thread["last_message_at"]), now)
             cards.append(Card("other_sessions", fields, group="sessions"))
     return cards[:_OTHER_THREADS]
 
 
-def _latest_events(db: Database, run: sqlite3.Row, now: datetime) -> list[Card]:
-    events = db.execute(
+def _latest_events(db: Database, run: StoredRun, now: datetime) -> list[Card]:
+    events = select(
+        db,
+        Event,
         """SELECT * FROM events
            WHERE kind != 'message.recorded' AND session IN (?, '')
                AND kind NOT IN ('run.started', 'checkpoint.written')
                AND (kind != 'run.finished' OR at = ?)
                AND (session != '' OR at >= ? AND details NOT LIKE '%"bad":0%')
            ORDER BY seq DESC LIMIT ?""",
-        (run["session"], run["finished_at"], run["started_at"], _LATEST_EVENTS),
+        (run.session, run.finished_at, run.started_at, _LATEST_EVENTS),
     )
     return [_card("events", event_item(db, event), now) for event in events]
 
 
-def _latest_messages(db: Database, run: sqlite3.Row, quoted: set[str], now: datetime) -> list[Card]:
-    messages = db.execute(
+def _latest_messages(db: Database, run: StoredRun, quoted: set[str], now: datetime) -> list[Card]:
+    messages = select(
+        db,
+        as_message,
         """SELECT m.* FROM branch_messages b JOIN messages m USING (seq)
            WHERE b.branch = ? ORDER BY b.at DESC, b.seq DESC LIMIT ?""",
-        (run["branch"], _LATEST_MESSAGES),
+        (run.branch, _LATEST_MESSAGES),
     )
     return [_card("messages", message_item(m), now) for m in messages if m["id"] not in quoted]
 

@@ -1,1 +1,1 @@
-"""Backups, pruning, forgetting and salvage."""
+"""Backups, pruning, forgetting and `journal recover`."""

@@ -1,8 +1,7 @@
 """Copies of the database, taken while it is in use."""
 
 from contextlib import closing
-from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from heyaira.home import sync_folder
 from heyaira.journal.access import with_database
@@ -15,45 +14,34 @@ from heyaira.journal.database import (
     setting,
 )
 from heyaira.journal.place import Journal, unique_stamp
-from heyaira.journal.upkeep import damage
+from heyaira.journal.repair import damage
 
 DEFAULT_KEPT = 7
 
 
+class Backup(TypedDict):
+    path: str
+    bytes: int
+    keep: int
+    removed: int
+
+
 @with_database
-def backup(db: Database, journal: Journal, keep: int | None = None) -> dict[str, Any]:
+def backup(db: Database, journal: Journal, keep: int | None = None) -> Backup:
     """Older backups go only once this one has proved sound. `keep` is remembered."""
     if keep is not None:
         change_setting(db, "backups_kept", keep)
     keep = setting(db, "backups_kept", DEFAULT_KEPT)
     folder = journal.make_folder("backups")
     with locked(folder, PATIENCE_SECONDS):
-        remove_drafts(journal)
-        draft = draft_path(journal)
-        with closing(connect_privately(draft)) as copy:
+        journal.remove_drafts()
+        with closing(connect_privately(journal.draft)) as copy:
             db.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, complete in itself
             damage.check(copy)
-        path = draft.rename(folder / f"journal-{unique_stamp()}.db")
+        path = journal.draft.rename(folder / f"journal-{unique_stamp()}.db")
         sync_folder(folder)
-        expired = [other for other in backup_files(journal) if other != path][keep - 1 :]
+        expired = [other for other in journal.backups() if other != path][keep - 1 :]
         for old in expired:
             old.unlink()
     return {"path": str(path), "bytes": path.stat().st_size, "keep": keep, "removed": len(expired)}
-
-
-def backup_files(journal: Journal) -> list[Path]:
-    """Newest first."""
-    return sorted(journal.folder.glob("backups/journal-*.db"), reverse=True)
-
-
-def draft_path(journal: Journal) -> Path:
-    """Where a database is built before it takes its real name."""
-    return journal.folder / "draft.db"
-
-
-def remove_drafts(journal: Journal) -> None:
-    """What a killed command left half written, here and by `write_private`."""
-    for pattern in ("draft.db*", "spool/.*", "spool/processed/.*"):
-        for path in journal.folder.glob(pattern):
-            path.unlink(missing_ok=True)

@@ -1,25 +1,27 @@
 """Freeing space: old sessions that the server has, and spool files imported long ago."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import TypedDict
 
 from heyaira.continuity.text import timestamp
 from heyaira.journal import spool
-from heyaira.journal.access import rows, use
+from heyaira.journal.access import use
 from heyaira.journal.database import Database, compact, remove_database, transaction
 from heyaira.journal.place import Journal
+from heyaira.journal.rows import column, select
 
 DEFAULT_DAYS = 90
 
 _OLD_SESSIONS = """
     SELECT session, max(last_message_at) AS last_message_at,
-        sum((SELECT count(*) FROM messages WHERE run = r.id)) AS messages,
-        max((destination != '' OR NOT :unconnected) AND (
-            EXISTS (SELECT 1 FROM messages WHERE run = r.id AND sent != 1)
-            OR EXISTS (SELECT 1 FROM checkpoints WHERE run = r.id AND sent != 1))) AS unsynced
+        sum((SELECT count(*) FROM messages WHERE run = r.id)) AS messages
     FROM runs r GROUP BY session
     HAVING max(last_message_at) < :cutoff AND max(started_at) < :cutoff
     ORDER BY 2"""
+_UNSYNCED = """
+    SELECT session FROM runs r WHERE (destination != '' OR NOT :unconnected) AND (
+        EXISTS (SELECT 1 FROM messages WHERE run = r.id AND sent != 1)
+        OR EXISTS (SELECT 1 FROM checkpoints WHERE run = r.id AND sent != 1))"""
 # The sessions whose messages are part of a branch that has been made or used lately.
 _STILL_READ = """
     SELECT DISTINCT m.session FROM branch_messages b JOIN messages m USING (seq)
@@ -28,9 +30,22 @@ _STILL_READ = """
         UNION SELECT branch FROM runs WHERE started_at >= :cutoff OR last_message_at >= :cutoff)"""
 
 
+class OldSession(TypedDict):
+    session: str
+    last_message_at: str
+    messages: int
+
+
+class Pruned(TypedDict):
+    applied: bool
+    sessions: list[OldSession]
+    spool_files: int
+    kept_unsynced: int
+
+
 def prune(
     journal: Journal, days: float = DEFAULT_DAYS, *, apply: bool = False, unconnected: bool = False
-) -> dict[str, Any]:
+) -> Pruned:
     """What has been quiet for `days`. Nothing is removed unless `apply`.
 
     A session with anything unsynced stays, unless it belongs to no server and `unconnected` is set.
@@ -38,10 +53,10 @@ def prune(
     cutoff = datetime.now(UTC) - timedelta(days=days)
     values = {"cutoff": timestamp(cutoff), "unconnected": unconnected}
 
-    def run(db: Database) -> dict[str, Any]:
-        old = [dict(row) for row in db.execute(_OLD_SESSIONS, values)]
-        still_read = {row["session"] for row in db.execute(_STILL_READ, values)}
-        synced = [session for session in old if not session.pop("unsynced")]
+    def run(db: Database) -> Pruned:
+        old = list(select(db, OldSession, _OLD_SESSIONS, values))
+        unsynced, still_read = (set(column(db, each, values)) for each in (_UNSYNCED, _STILL_READ))
+        synced = [session for session in old if session["session"] not in unsynced]
         sessions = [session for session in synced if session["session"] not in still_read]
         files = [
             path
@@ -69,13 +84,13 @@ def prune(
 
 
 def _remove(db: Database, session: str) -> None:
-    for run in rows(db, "SELECT id FROM runs WHERE session = ?", session):
-        db.execute(
-            "DELETE FROM events WHERE seq IN (SELECT event FROM messages WHERE run = :id)", run
-        )
-        db.execute("DELETE FROM messages WHERE run = :id", run)
-    for table in ("checkpoints", "native_states", "artifacts"):
-        db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
-    db.execute("DELETE FROM events WHERE kind != 'message.recorded' AND session = ?", (session,))
+    said = "messages WHERE run IN (SELECT id FROM runs WHERE session = ?)"
+    for doomed in (
+        f"events WHERE seq IN (SELECT event FROM {said})",
+        "events WHERE kind != 'message.recorded' AND session = ?",
+        said,
+        *(f"{table} WHERE session = ?" for table in ("checkpoints", "native_states", "artifacts")),
+    ):
+        db.execute(f"DELETE FROM {doomed}", (session,))
     # The runs stay, so that `forget` can still tell the right server.
     db.execute("UPDATE runs SET last_message_at = NULL WHERE session = ?", (session,))

@@ -1,30 +1,24 @@
 """Setting a corrupt database aside, and building its successor from all that can still be read."""
 
-import json
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from heyaira.home import sync_folder
 from heyaira.journal import spool
-from heyaira.journal.access import with_database
 from heyaira.journal.database import (
     PATIENCE_SECONDS,
     Database,
-    change_setting,
     connect,
     files_of,
     locked,
     remove_database,
-    setting,
     transaction,
 )
+from heyaira.journal.forgets import apply_orders, saved_orders
 from heyaira.journal.place import Journal, unique_stamp
+from heyaira.journal.repair import damage
 from heyaira.journal.storage import add_event, store
-from heyaira.journal.upkeep import damage
-from heyaira.journal.upkeep.backups import backup_files, draft_path, remove_drafts
-from heyaira.journal.upkeep.forget import apply_orders, saved_orders
 
 _REPAIRS = """
     -- A message whose run was lost has lost its destination too. It is given one that no server
@@ -54,41 +48,14 @@ _REPAIRS = """
 """
 
 
-@with_database
-def recover(db: Database, journal: Journal) -> dict[str, Any]:
-    """Import the spool and check the whole database. Reports each repair since the last call."""
-    damage.check(db)
-    spool.import_waiting(db, journal)
-    with transaction(db):
-        events = db.execute(
-            """SELECT * FROM events WHERE kind != 'message.recorded' AND session = '' AND seq > ?
-               ORDER BY seq""",
-            (setting(db, "reported_up_to", 0),),
-        ).fetchall()
-        if events:
-            change_setting(db, "reported_up_to", events[-1]["seq"])
-
-    def details(kind: str) -> list[dict[str, Any]]:
-        return [json.loads(event["details"]) for event in events if event["kind"] == kind]
-
-    files = details("spool.imported")
-    return {
-        **{count: sum(file[count] for file in files) for count in ("stored", "duplicate", "bad")},
-        "files": files,
-        "set_aside": details("database.replaced"),
-        "still_waiting": [str(path) for path in spool.waiting_files(journal)],
-    }
-
-
 def replace_if_corrupt(journal: Journal) -> None:
     with locked(journal.folder, PATIENCE_SECONDS):
         remove_database(journal.index)  # it may be what is damaged, and it is only a cache
         if damage.is_sound(journal.database):
             return
-        remove_drafts(journal)
-        draft = draft_path(journal)
+        journal.remove_drafts()
         aside = journal.make_folder("corrupt", unique_stamp())
-        with closing(connect(draft)) as db:
+        with closing(connect(journal.draft)) as db:
             _rebuild(db, journal)
             saved = db.execute("SELECT count(*) FROM messages").fetchone()[0]
             add_event(db, "database.replaced", path=str(aside), messages_saved=saved)
@@ -98,7 +65,7 @@ def replace_if_corrupt(journal: Journal) -> None:
         # A link and then a rename: at no moment is the journal without a database.
         (aside / damaged.name).hardlink_to(damaged)
         sync_folder(aside)
-        draft.replace(damaged)
+        journal.draft.replace(damaged)
         sync_folder(journal.folder)
     journal.notes.append(
         f"The journal's database was corrupt. It is kept in {aside}; "
@@ -118,7 +85,7 @@ def _rebuild(db: Database, journal: Journal) -> None:
     db.execute("PRAGMA foreign_keys = OFF")
     with transaction(db):
         blemished = []  # used only where no backup has the row whole
-        for source in [journal.database, *backup_files(journal)]:
+        for source in [journal.database, *journal.backups()]:
             for table, row, whole in damage.readable_rows(source, empty):
                 if whole:
                     copy(table, row)

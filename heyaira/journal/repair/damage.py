@@ -1,10 +1,8 @@
 """Telling that a database is damaged, and reading what it still holds."""
 
-import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import storable
 from heyaira.continuity.validation import validate
 from heyaira.journal.database import (
+    FAILURES,
     HEADER_BYTES,
     Database,
     corruption,
@@ -19,6 +18,7 @@ from heyaira.journal.database import (
     is_suspicious,
     schema_version,
 )
+from heyaira.journal.rows import stored_json, with_sound_times
 
 # Not `marks` and `leases`, which must not outlive the rest, nor what can be worked out again.
 TABLES = (
@@ -56,7 +56,7 @@ def is_sound(path: Path) -> bool:
     try:
         with closing(_read_only(path)) as db:
             check(db)
-    except (sqlite3.Error, ValueError) as error:
+    except FAILURES as error:
         if not is_suspicious(error):
             raise
         return False
@@ -84,18 +84,16 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
 
 def _is_whole(table: str, row: Row) -> bool:
     try:
-        for column, value in row.items():
-            if isinstance(value, str) and b"\0" in value.encode():
+        for column, value in with_sound_times(row).items():
+            if isinstance(value, str) and storable(value) != value:
                 return False
             if isinstance(value, bytes) and column not in ("hash", "value"):
                 return False
-            if value is not None and (column == "at" or column.endswith("_at")):
-                datetime.fromisoformat(value)
-            if value is not None and column in _JSON_COLUMNS:
-                json.loads(value)
+            if column in _JSON_COLUMNS:
+                stored_json(value)
         if table == "checkpoints":
-            validate(json.loads(row["record"]))
-    except (ValueError, TypeError, HeyAiraError):
+            validate(stored_json(row["record"]))
+    except (sqlite3.DatabaseError, HeyAiraError):
         return False
     return True
 
@@ -111,7 +109,7 @@ def _opened_somehow(path: Path, empty: bytes) -> Database | None:
     for patch in (0, HEADER_BYTES, _PAGE_BYTES):
         db = sqlite3.connect(":memory:") if patch else _read_only(path)
         db.row_factory = sqlite3.Row
-        with suppress(sqlite3.Error, ValueError):
+        with suppress(*FAILURES):
             if patch:
                 content = bytearray(path.read_bytes())
                 content[:patch] = empty[:patch]
@@ -127,7 +125,7 @@ def _opened_somehow(path: Path, empty: bytes) -> Database | None:
 def _rows(db: Database, table: str) -> Iterator[Row]:
     """Steps over damaged pages: a row at a time at first, and then in ever longer strides."""
     if table == "branch_messages":  # it has no row numbers to step by
-        with suppress(sqlite3.Error, ValueError):
+        with suppress(*FAILURES):
             yield from map(dict, db.execute("SELECT * FROM branch_messages"))
         return
     # One row a query, since the driver reads ahead and would lose the last good row to an error.
@@ -136,7 +134,7 @@ def _rows(db: Database, table: str) -> Iterator[Row]:
     while after < 2**40:
         try:
             found = db.execute(query, (after,)).fetchone()
-        except (sqlite3.Error, ValueError):
+        except FAILURES:
             failures += 1
             after += 1 if failures < 1000 else after // 100 + 1
             continue

@@ -1,0 +1,1 @@
+"""Finding damage in the database, and replacing it."""
