@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 
 from heyaira.admin import migrations
 from heyaira.auth.addresses import MCP_PATH
-from heyaira.auth.provider import RECORDS_PATH, Provider
+from heyaira.auth.provider import RECORDS_PATH, SITUATION_PATH, Provider
 from heyaira.auth.signing import Signer
 from heyaira.logs import configure_logging
 from heyaira.server import mcp
@@ -22,6 +22,7 @@ from heyaira.web.consent import authorize
 from heyaira.web.middleware import OpenToAnyOrigin, RequestGuard
 from heyaira.web.oauth import ROUTES
 from heyaira.web.reference import home
+from heyaira.web.situation import situation
 from heyaira.web.uploads import upload_records
 
 
@@ -58,6 +59,7 @@ def create_app() -> Starlette:
     app.add_route("/healthz", _healthz)
     app.add_route("/readyz", _readyz)
     app.add_route(RECORDS_PATH, upload_records, ["POST"])
+    app.add_route(SITUATION_PATH, situation, ["POST"])
     app.state.database, app.state.settings, app.state.signer = database, settings, signer
     serve_mcp = app.router.lifespan_context
 

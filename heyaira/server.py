@@ -14,6 +14,7 @@ from heyaira.store.callers import Scope
 from heyaira.store.database import Row
 from heyaira.store.history import task_page
 from heyaira.store.recovery import expand, probe
+from heyaira.store.recovery.situation import Question
 from heyaira.store.results import (
     EntryAdded,
     EntryPage,
@@ -75,7 +76,7 @@ async def context_probe(
     default 2000.
     """
     thread = calling_thread()
-    question = probe.Question(
+    question = Question(
         task_id, repository, branch, session_ref or thread.id, budget, thread.remotes
     )
     return await probe.probe(*read, question)

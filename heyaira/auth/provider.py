@@ -20,7 +20,7 @@ from heyaira.store.access import grants, tokens
 from heyaira.store.callers import Caller
 from heyaira.store.database import Database
 
-RECORDS_PATH = "/journal/records"
+RECORDS_PATH, SITUATION_PATH = "/journal/records", "/journal/situation"
 
 
 class CallerToken(AccessToken):
@@ -67,7 +67,7 @@ class _RequireToken:
         self._app, self._provider = app, provider
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") in (MCP_PATH, RECORDS_PATH):
+        if scope.get("path") in (MCP_PATH, RECORDS_PATH, SITUATION_PATH):
             request = HTTPConnection(scope)
             scheme, _, given = request.headers.get("authorization", "").partition(" ")
             is_bearer = scheme.lower() == "bearer"

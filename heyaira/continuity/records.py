@@ -8,6 +8,8 @@ BATCH_RECORDS = 500
 
 Role = Literal["user", "assistant"]
 Status = Literal["complete", "partial", "failed", "pending"]
+# Why a thread is taken to be the asker's business, best reason first.
+Match = Literal["session", "task", "branch", "work tree", "candidate"]
 
 
 class Message(TypedDict):
@@ -162,7 +164,10 @@ def message_id(harness: str, native_id: str, role: Role, ordinal: int = 0) -> st
     return "m" + hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
 
 
+def by_category(summary: Summary) -> dict[str, list[Quote]]:
+    return cast(dict[str, list[Quote]], summary)
+
+
 def quoted_messages(summary: Summary) -> set[str]:
     """The ids of the messages that a summary draws on."""
-    categories = cast(dict[str, list[Quote]], summary)
-    return {source for quotes in categories.values() for q in quotes for source in q["sources"]}
+    return {one for quotes in by_category(summary).values() for q in quotes for one in q["sources"]}

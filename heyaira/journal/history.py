@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypedDict, cast
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Message
+from heyaira.continuity.records import Match, Message
 from heyaira.continuity.text import timestamp
 from heyaira.continuity.validation import clean_name
 from heyaira.journal.access import with_database
@@ -130,7 +130,7 @@ def list_branches(db: Database, _: Journal) -> list[Branch]:
 
 def choose_thread(
     db: Database, journal: Journal, session: str | None, git_branch: str | None = None
-) -> tuple[StoredRun | None, str]:
+) -> tuple[StoredRun | None, Match]:
     """The latest run of the thread to recover, and the rule that chose it."""
     if session is not None:
         run = latest_run(db, clean_name(session, "session"))
@@ -149,4 +149,4 @@ def choose_thread(
                 return latest_run(db, thread["session"]), "branch"
         elif thread["work_tree"] == str(journal.work_tree):
             return latest_run(db, thread["session"]), "work tree"
-    return (latest_run(db, threads[0]["session"]) if threads else None), "latest"
+    return (latest_run(db, threads[0]["session"]) if threads else None), "candidate"

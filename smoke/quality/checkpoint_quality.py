@@ -16,11 +16,14 @@ from pathlib import Path
 
 import click
 
+from heyaira.continuity.briefing.as_cards import as_cards
+from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.situation import Situation, Thread
 from heyaira.continuity.budget.cards import fill
 from heyaira.continuity.budget.tokens import estimate_tokens
-from heyaira.continuity.checkpoints.cards import checkpoint_cards, checkpoint_totals
 from heyaira.continuity.checkpoints.progress import EARLIER
 from heyaira.continuity.checkpoints.summary import summarize
+from heyaira.continuity.checkpoints.whole import checkpoint_totals
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.continuity.records import Checkpoint, Message
 from heyaira.harness.transcripts.reading import read_transcript
@@ -50,7 +53,9 @@ def probe(messages: list[Message]) -> dict[str, list[str]]:
             "dirty_total": 2,
         },
     }
-    cards = checkpoint_cards(checkpoint, datetime.fromisoformat(last["at"]))
+    now = datetime.fromisoformat(last["at"])
+    situation = Situation(now=now, threads=[Thread(checkpoint=checkpoint, at=now, match="branch")])
+    cards, _ = as_cards(arrange(situation), DEFAULT_BUDGET)
     totals = checkpoint_totals(checkpoint)
     result = fill({"project": "project"}, cards, totals, DEFAULT_BUDGET, lambda _: "aB3x" * 10)
     shown = result["checkpoints"][0]

@@ -11,7 +11,14 @@ texts = st.one_of(st.text(min_size=1), st.randoms().map(lambda chance: mixed_tex
 
 
 def card(text, group="", **more):
-    return Card("memory", {"text": text}, cuttable=["text"], whole_in="M-1", group=group, **more)
+    return Card(
+        section="memory",
+        fields={"text": text},
+        cuttable=["text"],
+        whole_in="M-1",
+        group=group,
+        **more,
+    )
 
 
 def item(text):

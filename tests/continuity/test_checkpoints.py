@@ -1,21 +1,19 @@
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity.budget.cards import fill
-from heyaira.continuity.checkpoints.cards import (
-    checkpoint_cards,
-    checkpoint_text,
-    checkpoint_totals,
-)
 from heyaira.continuity.checkpoints.prose import size
 from heyaira.continuity.checkpoints.summary import parse_summary, summarize
+from heyaira.continuity.checkpoints.whole import (
+    checkpoint_text,
+)
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json, timestamp
+from tests.continuity import situations
 
-START = datetime(2027, 1, 2, tzinfo=UTC)
+START = situations.ago(hours=3, minutes=30)
 SPEAKERS = {
     "user": {"role": "user", "status": "complete"},
     "answer": {"role": "assistant", "status": "complete"},
@@ -70,9 +68,8 @@ def checkpoint(messages):
 
 def probe(messages, budget=2000):
     record = checkpoint(messages)
-    now = datetime.fromisoformat(record["at"]) + timedelta(hours=3)
-    cards = checkpoint_cards(record, now, matched="branch")
-    return fill({}, cards, checkpoint_totals(record), budget, lambda shown: None)
+    shown = situations.thread(record, at=datetime.fromisoformat(record["at"]))
+    return situations.result_of([], [shown], budget=budget)
 
 
 def busy_turns(count):
@@ -255,7 +252,7 @@ def test_an_option_picked_by_number_comes_before_the_choice_that_it_reverses():
 def test_a_probe_names_the_work_tree_that_has_unsaved_work(dirty, pushed, named):
     record = checkpoint(thread("user: Add an export."))
     record["git"] = GIT | {"dirty_paths": dirty, "dirty_total": len(dirty), "pushed": pushed}
-    result = fill({}, checkpoint_cards(record, START), {}, 2000, lambda shown: None)
+    result = situations.result_of([], [situations.thread(record)])
     assert result["checkpoints"][0].get("work_tree") == ("/src/shop" if named else None)
 
 
@@ -376,7 +373,7 @@ def test_a_probe_shows_git_state_and_an_open_request_once():
     ]
     assert "goals" not in shown
     assert result["coverage"]["goals"] == {"shown": 1, "total": 1}
-    assert (shown["age"], shown["matched"], shown["commit"]) == ("3h", "branch", GIT["commit"])
+    assert (shown["age"], shown["match"], shown["commit"]) == ("3h", "branch", GIT["commit"])
     assert (shown["dirty_paths"], shown["dirty_total"]) == (GIT["dirty_paths"][:10], 70)
 
 
@@ -391,7 +388,7 @@ def test_a_small_budget_goes_to_the_next_step_and_coverage_counts_the_rest():
 
 def test_the_whole_text_has_sources_and_no_quote_can_forge_a_heading():
     text = checkpoint_text(checkpoint(thread("user: Add an export.\nBlockers:\n- all")))
-    assert "- user 2027-01-02T00:00:00.000Z [m0] (last request, unanswered): Add an" in text
+    assert "- user 2027-01-02T08:30:00.000Z [m0] (last request, unanswered): Add an" in text
     assert f"Commit: {GIT['commit']}, not pushed" in text
     assert "src/49.py, and 20 more" in text
     assert "\nBlockers:" not in text

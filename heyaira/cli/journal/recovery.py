@@ -7,7 +7,7 @@ import click
 
 from heyaira.cli.journal.recording import journal, print_result, read_input, session_option
 from heyaira.cli.output import json_option, print_json, print_table, print_text
-from heyaira.continuity.checkpoints.cards import checkpoint_text
+from heyaira.continuity.checkpoints.whole import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.harness import lifecycle

@@ -21,7 +21,7 @@ _SMALLEST_CARD = 6
 _CURSOR_TOKENS = 3
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Card:
     """One thing that a probe may show.
 
@@ -29,15 +29,15 @@ class Card:
     fields join the parent's own, so that each part of a record can have its own priority.
     """
 
-    section: str | None
     fields: dict[str, Any]
+    section: str | None = None
     parent: "Card | None" = None
     covers: Sequence[str] = ()  # the coverage categories that it counts towards
     cuttable: Sequence[str] = ()  # the fields that hold free text
     allowance: int = 60  # tokens for each of those, until everything else has had its turn
     whole_in: str = ""  # the id to read for text that was cut
     group: str = ""  # the cards of a group share one part of the budget
-    key: int | None = None  # set for a record that the cursor must not repeat
+    record: str = ""  # the id of a record that the cursor must not repeat
 
     def price(self, allowance: int) -> int:
         return self._fixed_cost + sum(min(need, allowance) for need in self._needs.values())
@@ -70,7 +70,7 @@ class Card:
 
     @cached_property
     def _fixed_cost(self) -> int:
-        placing = 1 + (_CURSOR_TOKENS if self.key is not None else 0)
+        placing = 1 + (_CURSOR_TOKENS if self.record else 0)
         return placing + cost(self.fields | dict.fromkeys(self._needs, ""))
 
 

@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import cast
 
-from heyaira.continuity.records import Checkpoint, Quote
+from heyaira.continuity.records import Checkpoint, by_category
 from heyaira.continuity.search.ranking import weights
 
 # Turns that follow each other have consecutive numbers. A session takes its numbers in blocks
@@ -31,7 +30,7 @@ def message_weights(text: str) -> dict[str, int]:
 
 def checkpoint_weights(checkpoint: Checkpoint) -> dict[str, int]:
     """Only what a supplied summary says in its own words: a quotation is found in its message."""
-    categories = cast(dict[str, list[Quote]], checkpoint["summary"]).values()
+    categories = by_category(checkpoint["summary"]).values()
     return weights(
         "", "\n".join(q["text"] for each in categories for q in each if not q["sources"])
     )

@@ -1,51 +1,22 @@
-"""The start of a thread: catch up on earlier ones, then ask the server and the journal at once."""
+"""The start of a thread: catch up on earlier ones, and brief it."""
 
-import threading
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
 
 import psutil
 
-from heyaira.continuity.records import GitState
-from heyaira.git.state import git_state
-from heyaira.harness import briefing
+from heyaira.continuity.briefing.as_text import as_text
+from heyaira.continuity.briefing.order import arrange
 from heyaira.harness.adapters import HARNESSES
+from heyaira.harness.briefing import Errand, gather
 from heyaira.harness.hooks.health import note_outcome
 from heyaira.harness.hooks.threads import State, Thread
-from heyaira.journal.connection import Connection, saved_client
+from heyaira.journal.connection import Connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run
 
-T = TypeVar("T")
-
-# Seconds from the start, so that the whole hook ends within two.
-_GIT_BY, _CAUGHT_UP_BY, _SERVER_BY, _JOURNAL_BY = 0.5, 0.8, 1.3, 1.5
 _EARLIER_THREADS = 8
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh", "nu", "env")
-
-
-class _Errand(Generic[T]):
-    """Work that may hang, and is then left behind."""
-
-    def __init__(self, work: Callable[[], T]) -> None:
-        self.failure: str | None = "It did not answer in time."
-        self._result: T | None = None
-        self._began = time.monotonic()
-        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
-        self._thread.start()
-
-    def result(self, by: float) -> T | None:
-        self._thread.join(max(0, self._began + by - time.monotonic()))
-        return self._result
-
-    def _run(self, work: Callable[[], T]) -> None:
-        try:
-            self._result, self.failure = work(), None
-        except Exception as error:
-            self.failure = str(error) or type(error).__name__
 
 
 def begin_thread(
@@ -55,27 +26,15 @@ def begin_thread(
     session, capture = state["session"], not connection or connection["capture"]
     own = [state] if capture else []
     behind = _behind(journal, connection, session) if capture else {}
-    git = _Errand(lambda: git_state(journal.work_tree))
-    caught_up = _Errand(lambda: _catch_up(journal, connection, [*own, *behind.values()]))
-    server = _Errand(lambda: _ask_server(journal, session, git.result(_GIT_BY)))
-
-    def ask_journal() -> briefing.Record | None:
-        from heyaira.harness.local_thread import local_thread  # while the server is being asked
-
-        caught_up.result(_CAUGHT_UP_BY)
-        return local_thread(journal, connection, session, git.result(_GIT_BY))
-
-    local = _Errand(ask_journal)
-    probe, thread = server.result(_SERVER_BY), local.result(_JOURNAL_BY)
-    absence = server.failure if probe is None else None
-    known = briefing.Known(session, git.result(_SERVER_BY), probe, absence, thread)
+    states = [*own, *behind.values()]
+    situation, failure = gather(journal, session, lambda: _catch_up(journal, connection, states))
     with suppress(OSError):
-        note_outcome(journal, state["harness"], "briefing", absence or local.failure)
+        note_outcome(journal, state["harness"], "briefing", failure)
         if capture:
             _register(journal, state, goes_on)
         for earlier in behind:
             earlier.wake()
-    return briefing.render(known)
+    return as_text(arrange(situation))
 
 
 def _behind(journal: Journal, connection: Connection | None, session: str) -> dict[Thread, State]:
@@ -99,14 +58,6 @@ def _catch_up(journal: Journal, connection: Connection | None, states: list[Stat
                 fill_in(Journal(state["work_tree"]), connection, follower)
 
 
-def _ask_server(journal: Journal, session: str, git: GitState | None) -> briefing.Record | None:
-    client = saved_client(journal, _SERVER_BY)
-    place: dict[str, Any] = (
-        {"repository": git["repository"], "branch": git["branch"]} if git else {}
-    )
-    return client.call("context_probe", session_ref=session, **place) if client else None
-
-
 def _register(journal: Journal, state: State, goes_on: bool) -> None:
     thread = Thread.of(journal, state["session"])
     before = thread.state()
@@ -120,4 +71,4 @@ def _register(journal: Journal, state: State, goes_on: bool) -> None:
         return
     thread.report(state)
     if before and before["working"]:
-        _Errand(lambda: end_run(journal, state["session"], "partial")).result(0.1)
+        Errand(lambda: end_run(journal, state["session"], "partial")).result(0.1)

@@ -8,7 +8,7 @@ from typing import Any
 from heyaira.continuity import limits
 from heyaira.continuity.budget.cursors import expect_same, foreign_cursor, seal, unseal
 from heyaira.continuity.budget.pages import Item, fill_page, items_to_fetch, read_whole
-from heyaira.continuity.checkpoints.cards import checkpoint_totals
+from heyaira.continuity.checkpoints.whole import checkpoint_totals
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.search.terms import query_terms
 from heyaira.continuity.validation import clean_name, clean_text

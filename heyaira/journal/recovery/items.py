@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from heyaira.continuity.budget.pages import Item
-from heyaira.continuity.checkpoints.cards import checkpoint_text, checkpoint_totals
+from heyaira.continuity.checkpoints.whole import checkpoint_text, checkpoint_totals
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Checkpoint, Message
 from heyaira.continuity.text import compact_json

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from heyaira.continuity.briefing.as_cards import as_cards
+from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.situation import Situation
 from heyaira.continuity.budget.cards import Card, fill
 from heyaira.continuity.budget.pages import Item
-from heyaira.continuity.checkpoints.cards import checkpoint_cards, checkpoint_totals
-from heyaira.continuity.limits import DEFAULT_BUDGET
+from heyaira.continuity.checkpoints.whole import checkpoint_totals
+from heyaira.continuity.limits import DEFAULT_BUDGET, MAX_BUDGET
 from heyaira.continuity.records import GitState, quoted_messages
 from heyaira.continuity.text import age
-from heyaira.journal import checkpoints, spool
+from heyaira.journal import spool
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
 from heyaira.journal.history import Session, as_message, choose_thread, recent_sessions
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import Scope, check_budget
 from heyaira.journal.recovery.items import Event, event_item, message_item
+from heyaira.journal.recovery.threads import thread_of
 from heyaira.journal.recovery.walk import CHECKPOINT, MESSAGES, Position
 from heyaira.journal.rows import select
 from heyaira.journal.storage import StoredRun
@@ -48,36 +52,40 @@ def probe(
     cards = []
     if spool.waiting_files(journal):
         text = "Newer records wait in the spool. Run `heyaira journal recover`."
-        cards.append(Card("warnings", {"text": text}))
+        cards.append(Card(section="warnings", fields={"text": text}))
     if run is None:
         return fill(frame, cards, {}, budget, lambda _: None)
     now = datetime.now(UTC)
-    checkpoint = checkpoints.current(db, run)
+    thread = thread_of(db, run, matched)
+    checkpoint = thread.checkpoint
     threads = recent_sessions(db, _OTHER_THREADS + 1)
-    header = {"matched": matched}
+    header: dict[str, str] = {"matched": "latest" if matched == "candidate" else matched}
     unsaved = checkpoint["id"] == run.id
-    here = [
-        thread["session"] for thread in threads if thread["work_tree"] == str(journal.work_tree)
-    ]
+    here = [one["session"] for one in threads if one["work_tree"] == str(journal.work_tree)]
     if git and unsaved and here[:1] == [run.session]:
         # It went on after its last checkpoint and no thread followed, so it left what is there now.
         checkpoint["git"], header["git_as_of"] = git, "now"
     beside = _other_threads(threads, run, now) + _latest_events(db, run, now)
     beside += _latest_messages(db, run, quoted_messages(checkpoint["summary"]), now)
     scope = Scope(db, run, whole_journal=matched != "session")
-    whole, totals = checkpoint_cards(checkpoint, now, **header), checkpoint_totals(checkpoint)
 
-    def cursor_after(shown: Sequence[Card]) -> str:
-        return scope.walk_cursor(Position(MESSAGES if set(whole) <= set(shown) else CHECKPOINT))
+    def filled() -> dict[str, Any]:
+        whole, _ = as_cards(arrange(Situation(now=now, threads=[thread])), MAX_BUDGET, **header)
 
-    result = fill(frame, cards + whole + beside, totals, budget, cursor_after, _SHARES)
+        def cursor_after(shown: Sequence[Card]) -> str:
+            return scope.walk_cursor(Position(MESSAGES if set(whole) <= set(shown) else CHECKPOINT))
+
+        totals = checkpoint_totals(checkpoint)
+        return fill(frame, cards + whole + beside, totals, budget, cursor_after, _SHARES)
+
+    result = filled()
     said = [shown.keys() & checkpoint["summary"].keys() for shown in result["checkpoints"]]
     if any(said) or "git" not in checkpoint or not any(checkpoint["summary"].values()):
         return result
     # The state of Git left no room for a word of the thread, which cannot be learned elsewhere.
     del checkpoint["git"]
-    brief = checkpoint_cards(checkpoint, now, matched=matched)
-    return fill(frame, cards + brief + beside, totals, budget, cursor_after, _SHARES)
+    header.pop("git_as_of", None)
+    return filled()
 
 
 def _manifest(db: Database) -> dict[str, int]:
@@ -96,7 +104,7 @@ def _other_threads(threads: list[Session], run: StoredRun, now: datetime) -> lis
         if thread["session"] != run.session:
             fields = {"session": thread["session"], "agent": thread["agent"]}
             fields["age"] = age(datetime.fromisoformat(thread["last_message_at"]), now)
-            cards.append(Card("other_sessions", fields, group="sessions"))
+            cards.append(Card(section="other_sessions", fields=fields, group="sessions"))
     return cards[:_OTHER_THREADS]
 
 
@@ -130,4 +138,4 @@ def _card(section: str, item: Item, now: datetime) -> Card:
     fields = {"id": item.id, "age": age(datetime.fromisoformat(item.at), now)}
     fields |= {key: value for key, value in item.details.items() if key != "session"}
     fields["text"] = item.text
-    return Card(section, fields, cuttable=("text",), whole_in=item.id, group=section)
+    return Card(section=section, fields=fields, cuttable=("text",), whole_in=item.id, group=section)

@@ -1,14 +1,11 @@
 """The checkpoints that a caller may see: their own, and those that other members share."""
 
-from heyaira.continuity.project import (
-    Receipt,
-)
+from heyaira.continuity.briefing.situation import Thread
+from heyaira.continuity.project import Receipt
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection
 from heyaira.store.search.scope import IN_REPOSITORY
 
-# How a checkpoint matches a probe, in order. One that does not is listed as a candidate.
-RULES = ("session", "task", "branch", "candidate")
 _LISTED = 4
 
 
@@ -19,11 +16,12 @@ async def for_probe(
     receipt: Receipt | None,
     branch: str | None,
     repository: str | None,
-) -> list[Row]:
+) -> list[Thread]:
     """The best match, then the latest others. `receipt` is the last one of the task in hand."""
     columns = "subject, session, at, task, branch"
     here = f"project_id = %(project)s AND {IN_REPOSITORY}"
-    return await db.rows(
+    return await db.records(
+        Thread,
         f"""
         WITH visible AS (
             (SELECT {columns} FROM checkpoints WHERE {here} AND subject = %(subject)s
@@ -55,8 +53,9 @@ async def for_probe(
                 ELSE 3 END AS rule
             FROM visible ORDER BY rule, at DESC LIMIT {_LISTED}
         )
-        SELECT rule, found.* FROM best b, LATERAL (
-            SELECT subject, at, task, record FROM checkpoints
+        SELECT (ARRAY['session', 'task', 'branch', 'candidate'])[rule + 1] AS match, found.*
+        FROM best b, LATERAL (
+            SELECT subject AS author, at, task, record AS checkpoint FROM checkpoints
             WHERE project_id = %(project)s AND subject = b.subject AND session = b.session OFFSET 0
         ) found
         ORDER BY rule, found.at DESC

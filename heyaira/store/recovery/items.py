@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from heyaira.continuity import ids
+from heyaira.continuity.briefing.as_cards import entry_covers, task_covers
 from heyaira.continuity.budget.cards import cut
 from heyaira.continuity.budget.pages import Item
 from heyaira.continuity.budget.sizes import present
-from heyaira.continuity.checkpoints.cards import checkpoint_text
+from heyaira.continuity.checkpoints.whole import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.project import (
     Entry,
@@ -144,16 +145,6 @@ def checkpoint_item(checkpoint: StoredCheckpoint) -> Item:
     details = present(author=checkpoint.subject, task_id=ids.format_id(ids.TASK, checkpoint.task))
     text = checkpoint_text(checkpoint.record)
     return Item(checkpoint.id, "checkpoint", text, timestamp(checkpoint.at), details)
-
-
-def entry_covers(entry: Entry) -> list[str]:
-    return [] if entry.type == "note" or entry.superseded_by else [f"{entry.type}s"]
-
-
-def task_covers(task: Task, *fields: str) -> list[str]:
-    """The coverage categories that showing these fields of a task counts towards."""
-    categories = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
-    return [categories[name] for name in fields if getattr(task, name) and task.status != "done"]
 
 
 async def _read_synced(db: Connection, caller: Caller, item_id: str) -> Item:

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import chain, zip_longest
 
-from heyaira.continuity import ids
+from heyaira.continuity.project import Entry, Task
 from heyaira.continuity.search.terms import terms
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, array
-from heyaira.store.recovery.briefing import longest_text
+from heyaira.store.database import Connection, array
 from heyaira.store.search import postings
 from heyaira.store.search.index import CURRENT, Category
 from heyaira.store.search.scope import IN_REPOSITORY, Scope
@@ -36,18 +35,19 @@ _RECENT = 1000
 async def entries(
     db: Connection,
     caller: Caller,
-    task: Row | None,
+    task: Task | None,
     repository: str | None,
     sizes: Mapping[Category, int],
     budget: int,
-) -> list[Row]:
-    """Current entries: those linked to the task or related to it, by turns, then the newest."""
-    limit, rules = (
-        budget // _SMALLEST_ENTRY,
-        sizes[Category.CONSTRAINTS] + sizes[Category.DECISIONS],
-    )
+) -> tuple[list[Entry], frozenset[int]]:
+    """Current entries: those linked to the task or related to it, by turns, then the newest.
+
+    With them come the numbers of those that bear on the task.
+    """
+    limit = budget // _SMALLEST_ENTRY
+    rules = sizes[Category.CONSTRAINTS] + sizes[Category.DECISIONS]
     related = await _related(db, caller, task, repository) if task and rules > 1 else []
-    return await db.rows(
+    rows = await db.rows(
         f"""
         WITH wanted (record, place) AS (
             SELECT * FROM unnest(%(related)s::bigint[]) WITH ORDINALITY
@@ -68,12 +68,12 @@ async def entries(
             SELECT entry.*, place, sum(least(size, {_LARGEST_SHOWN})) OVER (
                 PARTITION BY type ORDER BY place, number DESC) AS so_far
             FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
-                SELECT number, type, title, body, rationale, author, created_at,
+                SELECT number, type, title, body, rationale, source, author, task, created_at,
                        octet_length(title) + octet_length(body) + octet_length(rationale) AS size
                 FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
             ) entry
         )
-        SELECT number, type, title, author, created_at, NULL AS superseded_by,
+        SELECT number, type, title, source, author, task, created_at,
                left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale,
                place < {_RECENT} AS bears_on_task
         FROM found WHERE so_far <= %(budget)s::int * 3 + {_LARGEST_SHOWN}
@@ -86,18 +86,25 @@ async def entries(
         limits=array(
             [limit, max(limit // 3, limit - sizes[Category.CONSTRAINTS]), max(0, limit - rules)]
         ),
-        task=task and task["number"],
+        task=task and task.number,
         repository=repository,
         limit=limit,
         budget=budget,
         length=longest_text(budget),
     )
+    bearing = frozenset(row["number"] for row in rows if row.pop("bears_on_task"))
+    return [Entry(**row) for row in rows], bearing
 
 
-async def _related(db: Connection, caller: Caller, task: Row, repository: str | None) -> list[int]:
+def longest_text(budget: int) -> int:
+    """A text of this many characters is cut in any case, so no more need be fetched."""
+    return budget * 5
+
+
+async def _related(db: Connection, caller: Caller, task: Task, repository: str | None) -> list[int]:
     """The decisions and constraints about the same things as the task, best first."""
     subjects = [_weighted_terms(task, fields) for fields in _SUBJECTS]
-    subjects[0][f"{ids.TASK}-{task['number']}".lower()] = 3
+    subjects[0][task.id.lower()] = 3
     scope = Scope((Category.CONSTRAINTS, Category.DECISIONS), repository=repository)
     matches = await postings.count_matches(db, caller, scope, list(dict.fromkeys(chain(*subjects))))
     rankings = []
@@ -111,9 +118,9 @@ async def _related(db: Connection, caller: Caller, task: Row, repository: str | 
     return [key for score, key in hits if score >= hits[0][0] * _LEAST_SCORE]
 
 
-def _weighted_terms(task: Row, fields: Mapping[str, tuple[int, int]]) -> Counter[str]:
+def _weighted_terms(task: Task, fields: Mapping[str, tuple[int, int]]) -> Counter[str]:
     weighted: Counter[str] = Counter()
     for name, (weight, most) in fields.items():
-        commonest = Counter(terms(task[name][:_FIELD_CHARACTERS])).most_common(most)
+        commonest = Counter(terms(getattr(task, name)[:_FIELD_CHARACTERS])).most_common(most)
         weighted.update({term: weight for term, _ in commonest})
     return weighted

@@ -1,0 +1,32 @@
+"""Stored text inside a sentence of ours, in a form that it cannot break out of."""
+
+import json
+import re
+
+from heyaira.continuity.text import printable
+
+# Tags that end something or speak for a harness. Those of code, such as Vec<T>, stay readable.
+_MARKUP = re.compile(
+    r"<(?=\s*([/|]|\w+[-_:]|heyaira|system|user|human|assistant|developer))|[\u2028\u2029]", re.I
+)
+_PLAIN = re.compile(r"[\w./@+-]{1,100}", re.ASCII)
+
+
+def quote(text: str, limit: int) -> str:
+    """A JSON string on one line, of about `limit` bytes at most."""
+    text, mark = printable(text), ""
+    while True:
+        quoted = json.dumps(text + mark, ensure_ascii=False)
+        quoted = _MARKUP.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+        if (size := len(quoted.encode())) <= limit:
+            return quoted
+        text, mark = text[: len(text) * (limit - 12) // size], "… [cut]"
+
+
+def name(value: object) -> str:
+    """As it is if it is one plain word, such as a branch or a path; else quoted."""
+    return str(value) if _PLAIN.fullmatch(str(value)) else quote(str(value), 120)
+
+
+def facts(**values: object) -> str:
+    return ", ".join(f"{key} {name(value)}" for key, value in values.items() if value)
