@@ -1,5 +1,7 @@
 import itertools
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -17,6 +19,7 @@ from heyaira.journal.recovery.probe import probe
 from heyaira.journal.writing import begin_run, write
 from tests.journal.support import (
     LONG_AGO,
+    files_holding,
     git,
     items,
     message,
@@ -150,6 +153,44 @@ def test_search_ranks_follows_revisions_and_keeps_to_a_session(journal):
     assert first("postgres", "b") == first("'") == first("") == []
     say(journal, "final okapi", "b", "assistant", idempotency_key="k")
     assert (first("giraffe"), first("okapi")) == ([], ["final okapi"])
+
+
+def test_a_search_keeps_its_place_while_scores_drift_and_messages_are_revised(journal):
+    said = [message(f"{word} {n}", f"s{n}") for n, word in enumerate(["okapi", "tapir"] * 150)]
+    write(journal, said)
+    rounds = itertools.count(2)
+
+    def drift():
+        number = next(rounds)
+        word = ["okapi", "tapir"][number % 2]
+        write(journal, [message(f"{word} {number} {n}", "late") for n in range(40 * number)])
+        write(journal, [one | {"revision": number} for one in said[::7]])
+        expand(journal, query=word)
+
+    found = items(journal, query="okapi tapir", between=drift, budget=3000)
+    assert next(rounds) > 4
+    assert sorted(item["id"] for item in found) == sorted(one["id"] for one in said)
+
+
+def test_an_index_of_another_layout_is_replaced(journal):
+    say(journal, "okapi")
+    with closing(sqlite3.connect(journal.index)) as earlier:
+        earlier.executescript(
+            """PRAGMA journal_mode = WAL;
+               CREATE TABLE postings (term TEXT, entries BLOB);
+               INSERT INTO postings VALUES ('narwhal', x'00')"""
+        )
+    assert [item["text"] for item in items(journal, query="okapi")] == ["okapi"]
+    assert not files_holding(journal.folder, "narwhal")
+
+
+@pytest.mark.parametrize(
+    "text", ["C++", "rm -rf", "src/a.py", '"a b" OR "c d"', "NEAR(x*", "очередь"]
+)
+def test_no_query_is_read_as_an_operator(journal, text):
+    say(journal, "C and nothing else", "b")
+    say(journal, text)
+    assert items(journal, query=text)[0]["text"] == text
 
 
 @settings(max_examples=30)

@@ -54,6 +54,13 @@ def test_each_record_is_stored_once_and_a_refused_one_holds_back_no_other(projec
     assert project.stored()["events"] == events
 
 
+def test_an_unknown_field_is_refused_by_its_name(client):
+    (result,) = send_batch(client, [message("a", "Yes.", mood="calm")])["results"]
+    assert (result["result"], "message.mood" in result["reason"]) == ("refused", True)
+    with pytest.raises(HeyAiraError, match=r"batch\.mood"):
+        client.post("/journal/records", {"format": 1, "records": [], "mood": "calm"})
+
+
 def test_one_batch_from_two_machines_at_once_is_stored_once(client):
     batch = [message(f"m{n}", f"Word number {n}") for n in range(50)]
     outcomes = at_once([lambda: send(client, *batch)] * 4)

@@ -17,11 +17,11 @@ from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
 from heyaira.journal.history import choose_thread
 from heyaira.journal.place import Journal
-from heyaira.journal.recovery import index
+from heyaira.journal.recovery.index import opened_index
 from heyaira.journal.recovery.items import Event, event_item, find_item
-from heyaira.journal.recovery.search import Within, rank
+from heyaira.journal.recovery.search import Search, keep, kept, rank
 from heyaira.journal.recovery.walk import MESSAGES, Position, walk
-from heyaira.journal.rows import first, select
+from heyaira.journal.rows import column, first, select
 from heyaira.journal.storage import StoredRun
 
 _WALK, _QUERY, _ITEM = "w", "q", "i"
@@ -111,34 +111,26 @@ def _read_item(scope: Scope, item_id: str | None, place: list[str], budget: int)
 def _search(
     scope: Scope, journal: Journal, query: str | None, place: list[str], budget: int
 ) -> dict[str, Any]:
-    with index.opened_index(journal) as cache:
-        name = None
-        if query is not None:
-            terms = query_terms(clean_text(query, "query", limits.QUERY_CHARACTERS))
-            name = index.name_query(cache, terms)
-        up_to, skip = index.catch_up(cache, scope.db), 0
+    asked = query_terms(clean_text(query or "", "query", limits.QUERY_CHARACTERS))
+    session, ids = None, []
+    if scope.run and not scope.whole_journal:
+        said = "SELECT id FROM branch_messages JOIN messages USING (seq) WHERE branch = ?"
+        session, ids = scope.run.session, column(scope.db, said, (scope.run.branch,))
+    with opened_index(scope.db, journal) as (index, up_to):
+        terms, shown = asked, []
         if place:
-            expect_same(name, place[0])
-            name, up_to, skip = place[0], int(place[1]), int(place[2])
-            terms = index.named_query(cache, name)
-        ranking = rank(cache, terms, up_to, _within(scope))
+            terms, given = kept(index, place[0])
+            up_to, shown = int(place[1]), given[: int(place[2])]
+            expect_same(None if query is None else asked, str(terms))
+        most = len(shown) + items_to_fetch(budget) + 1
+        events = list(dict.fromkeys(shown + rank(index, terms, most, up_to, session, ids)))[:most]
+        name = keep(index, Search(terms, events))
     found = (
         (event_item(scope.db, event), (_QUERY, name, up_to, count))
-        for count, number in enumerate(ranking[skip:], skip + 1)
+        for count, number in enumerate(events[len(shown) :], len(shown) + 1)
         for event in select(scope.db, Event, "SELECT * FROM events WHERE seq = ?", (number,))
     )
     return _page(scope, found, budget, terms)
-
-
-def _within(scope: Scope) -> Within | None:
-    if scope.whole_journal or scope.run is None:
-        return None
-    thread = scope.run._asdict()
-    messages = scope.db.execute("SELECT seq FROM branch_messages WHERE branch = :branch", thread)
-    events = scope.db.execute(
-        "SELECT seq FROM events WHERE kind != 'message.recorded' AND session = :session", thread
-    )
-    return Within({row[0] for row in messages}, {row[0] for row in events})
 
 
 def _totals(scope: Scope) -> dict[str, int]:

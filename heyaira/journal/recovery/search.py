@@ -1,56 +1,78 @@
 """Ranking the journal against a query."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
+import hashlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from heyaira.continuity.budget.cursors import foreign_cursor
 from heyaira.continuity.search.conversation import REACH, scores_in_context
 from heyaira.continuity.search.ranking import rarity
+from heyaira.continuity.text import compact_json
 from heyaira.journal.database import Database
-from heyaira.journal.recovery.index import records, weights_of
+from heyaira.journal.rows import column, stored_json
 
 # The best by their own words are scored again with their neighbours; the rest follow as they are.
-_RESCORED = 1_000
+_RESCORED = 200
+# Of the records that were current at the search's first page, those that are in its scope.
+_IN_SCOPE = """r.event <= :up_to AND coalesce(r.replaced_by > :up_to, TRUE) AND (:session IS NULL
+    OR r.id IN (SELECT value FROM json_each(:ids)) OR r.id IS NULL AND r.session = :session)"""
 
 
-class Within(NamedTuple):
-    """The records of one thread, by number."""
+class Search(NamedTuple):
+    """Scores drift as the journal grows, so a search remembers the order that it has given."""
 
-    messages: Container[int]
-    events: Container[int]
-
-
-def rank(index: Database, terms: Sequence[str], up_to: int, within: Within | None) -> list[int]:
-    """Events, best first. Those after `up_to` play no part, so that the order stays as it was."""
-    everything = records(index, up_to)
-    by_term = {term: weights_of(index, term, up_to) for term in terms}
-    rarities = {term: rarity(len(found), len(everything)) for term, found in by_term.items()}
-    if within:
-        everything = [r for r in everything if r[2] in within.messages or r[0] in within.events]
-    # Of a message's revisions, only the last is left.
-    event_at = {turn or -event: event for event, turn, _ in everything}
-    turn_of = {event: turn for turn, event in event_at.items()}
-    scores: Counter[int] = Counter()
-    for term, found in by_term.items():
-        for event in found.keys() & turn_of.keys():
-            scores[event] += rarities[term] * found[event]
-    ranking = _best_first(scores)
-    best, rest = ranking[:_RESCORED], ranking[_RESCORED:]
-    turns = {
-        turn_of[event] + step
-        for event in best
-        if turn_of[event] > 0
-        for step in range(-REACH, REACH + 1)
-    }
-    own = {
-        turn_of[event]: {term: found[event] for term, found in by_term.items() if event in found}
-        for event in map(event_at.__getitem__, turns & event_at.keys())
-    }
-    rescored = {event: scores[event] for event in best}
-    rescored |= {event_at[turn]: score for turn, score in scores_in_context(own, rarities).items()}
-    return _best_first(rescored) + [event for event in rest if event not in rescored]
+    terms: list[str]
+    events: list[int]
 
 
-def _best_first(scores: dict[int, int]) -> list[int]:
-    """The newer of two that tie."""
-    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+def keep(index: Database, search: Search) -> str:
+    """The name by which a cursor finds it again."""
+    name = hashlib.sha256(compact_json(search).encode()).hexdigest()[:10]
+    index.execute(
+        "INSERT OR IGNORE INTO searches VALUES (?, ?, ?)", (name, *map(compact_json, search))
+    )
+    return name
+
+
+def kept(index: Database, name: str) -> Search:
+    for row in index.execute("SELECT terms, events FROM searches WHERE name = ?", (name,)):
+        return Search(*map(stored_json, row))
+    raise foreign_cursor()
+
+
+def rank(
+    index: Database,
+    terms: Sequence[str],
+    most: int,
+    up_to: int,
+    session: str | None,
+    ids: list[str],
+) -> list[int]:
+    """The best events, the newer of two that tie. With a `session`: its own, and those of `ids`."""
+    phrases = {term: f'"{term}"' for term in terms}
+    scope = {"up_to": up_to, "session": session, "ids": compact_json(ids)}
+    ranking = column(
+        index,
+        f"""SELECT r.event FROM terms(:query) t CROSS JOIN records r ON r.event = t.rowid
+            WHERE {_IN_SCOPE} ORDER BY bm25(terms), r.event DESC LIMIT :most""",
+        scope | {"query": " OR ".join(phrases.values()) or '""', "most": max(most, _RESCORED)},
+    )
+    near = index.execute(
+        f"""SELECT r.event, r.turn FROM json_each(:best) CROSS JOIN records b ON b.event = value
+            CROSS JOIN records r ON r.turn BETWEEN b.turn - {REACH} AND b.turn + {REACH}
+            WHERE {_IN_SCOPE}""",
+        scope | {"best": compact_json(ranking[:_RESCORED])},
+    )
+    event_at = {turn: event for event, turn in near}
+    (total,) = column(index, "SELECT count(*) FROM records")
+    count = "SELECT count(*) FROM terms(?)"
+    rarities = {term: rarity(column(index, count, (phrases[term],))[0], total) for term in terms}
+    own = {turn: _weights(index, event, terms) for turn, event in event_at.items()}
+    scores = scores_in_context(own, rarities)
+    best = sorted(scores, key=lambda turn: (scores[turn], event_at[turn]), reverse=True)
+    return [event_at[turn] for turn in best] + ranking[_RESCORED:]
+
+
+def _weights(index: Database, event: int, terms: Sequence[str]) -> dict[str, int]:
+    weights = stored_json(column(index, "SELECT weights FROM weights WHERE event = ?", (event,))[0])
+    return {term: weights[term] for term in terms if term in weights}
