@@ -7,6 +7,7 @@ import base64
 import inspect
 import json
 import random
+import struct
 import subprocess
 import sys
 import uuid
@@ -26,6 +27,7 @@ from smoke.quality.search import new_client
 from smoke.rig.programs import npm_folder, program
 from smoke.rig.servers import throwaway_server
 
+LOCALES = Path("/usr/share/locale")
 _COUNT = """
 const encoding = require("js-tiktoken").getEncoding("o200k_base");
 const texts = JSON.parse(require("fs").readFileSync(0, "utf8"));
@@ -59,7 +61,7 @@ def samples(data: Path, chance: random.Random) -> dict[str, str]:
         "English, talk": "\n".join(turns),
         "code": "\n".join(map(inspect.getsource, modules)),
         "hashes": "\n".join(hashes),
-        "CJK": _translations(),
+        "CJK": _cjk(),
     }
 
 
@@ -80,14 +82,19 @@ def responses(client: Client, text: str, chance: random.Random) -> Iterator[dict
         yield client.call("context_expand", item_id=f"M-{chance.randint(1, 80)}", budget=budget)
 
 
-def _translations() -> str:
-    """The Chinese, Japanese and Korean messages of the programs on this machine."""
-    lines = [
-        line.decode(errors="ignore")
-        for language in ("zh_CN", "zh_TW", "ja", "ko")
-        for path in sorted(Path("/usr/share/locale", language).rglob("*.mo"))
-        for line in path.read_bytes().split(b"\0")
-    ]
+def translations(language: str) -> str:
+    """The translated messages of the programs on this machine."""
+    messages: list[str] = []
+    for path in sorted((LOCALES / language).rglob("*.mo")):
+        catalogue = path.read_bytes()
+        count, _, table = struct.unpack_from("<3I", catalogue, 8)
+        for length, at in struct.iter_unpack("<2I", catalogue[table + 8 : table + 8 * count]):
+            messages += catalogue[at : at + length].decode(errors="ignore").split("\0")
+    return "\n".join(messages)
+
+
+def _cjk() -> str:
+    lines = "\n".join(map(translations, ("zh_CN", "zh_TW", "ja", "ko"))).splitlines()
     text = "\n".join(line for line in lines if sum(c >= "\u3040" for c in line) > len(line) / 2)
     if len(text) < 20_000:
         sys.exit("This needs CJK translations in /usr/share/locale, such as those of git.")

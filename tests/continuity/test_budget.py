@@ -42,7 +42,7 @@ def test_a_long_text_waits_for_the_others_and_then_takes_what_is_left():
     cards = [card("long story " * 5000), *(card(f"short {n}") for n in range(10))]
     result = fill({"memory": []}, cards, {}, 1000, lambda _: None)
     assert [each["text"] for each in result["memory"][1:]] == [f"short {n}" for n in range(10)]
-    assert result["selected_tokens"] > 900
+    assert len(result["memory"][0]["text"]) > 3400
 
 
 def test_a_large_group_leaves_room_for_a_later_one_and_coverage_counts_what_is_missing():

@@ -1,13 +1,11 @@
 import base64
 import hashlib
-from itertools import chain
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heyaira.continuity.budget import token_costs
-from heyaira.continuity.budget.tokens import estimate_tokens
+from heyaira.continuity.budget.tokens import BYTE_COSTS, HIGHEST_COST, LETTER_COSTS, estimate_tokens
 from heyaira.continuity.text import compact_json
 
 DIGESTS = [hashlib.sha256(bytes([n])).digest() for n in range(250)]
@@ -79,9 +77,10 @@ def test_a_long_text_costs_what_its_parts_do(name):
 
 
 def test_the_costs_keep_to_what_the_estimator_assumes():
-    for table in (token_costs.BYTE_COSTS, token_costs.LETTER_COSTS):
-        assert set(chain.from_iterable(table)) <= set(range(100))
-        assert len({row[0] for row in table}) == 1
+    for table in (BYTE_COSTS, LETTER_COSTS):
+        assert len(table) == 256
+        assert max(table) <= HIGHEST_COST
+        assert len(set(table[::16])) == 1
 
 
 texts = st.text(st.characters(exclude_categories=()) | st.sampled_from('ab T019",\\\ud800'))
