@@ -1,6 +1,7 @@
 """Every tool. A docstring is what the model reads, and `request_id` is honoured in tools/."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from fastmcp import FastMCP
 from fastmcp.server.auth import require_scopes
@@ -8,23 +9,13 @@ from mcp.types import ToolAnnotations
 
 from heyaira import __version__
 from heyaira.continuity.limits import DEFAULT_BUDGET
-from heyaira.store import memory, receipts, repositories, tasks
+from heyaira.continuity.project import Entry, Receipt
+from heyaira.store import memory, receipts, repositories, results, tasks
 from heyaira.store.access import members
 from heyaira.store.callers import Scope
-from heyaira.store.database import Row
 from heyaira.store.history import task_page
 from heyaira.store.recovery import expand, probe
 from heyaira.store.recovery.situation import Question
-from heyaira.store.results import (
-    EntryAdded,
-    EntryPage,
-    EntryResult,
-    TaskHistory,
-    TaskPage,
-    TaskResult,
-    WorkResult,
-    view,
-)
 from heyaira.store.writes import Write
 from heyaira.tools import arguments as a
 from heyaira.tools.calls import Contract, Handler, Read, ShortSchemas, calling_thread, on_database
@@ -69,7 +60,7 @@ async def context_probe(
     branch: a.MaybeName = None,
     session_ref: a.MaybeName = None,
     budget: a.Budget = DEFAULT_BUDGET,
-) -> Row:
+) -> results.View:
     """Call first in a new, resumed or compacted thread. Gives the task in hand (tasks[0]: version,
     next step, branch and commit to check out), constraints, decisions with rationale, and other
     open tasks. Pass your remote's URL as repository, and your branch. budget: 300-20000 tokens,
@@ -90,7 +81,7 @@ async def context_expand(
     task_id: a.MaybeTaskId = None,
     item_id: a.MaybeName = None,
     budget: a.Budget = DEFAULT_BUDGET,
-) -> Row:
+) -> results.View:
     """Call when the probe was not enough. query ranks all memory, tasks, receipts and your past
     messages; item_id reads one record whole; cursor continues from a next_cursor. budget:
     300-20000 tokens, default 2000.
@@ -110,28 +101,32 @@ async def memory_add(
     repository: a.MaybeName = None,
     supersedes: a.MaybeEntryId = None,
     request_id: a.MaybeReference = None,
-) -> EntryAdded:
+) -> results.EntryAdded:
     """Call when a decision is made, a constraint is set, or you learn what a later thread needs. A
     decision requires rationale. source: who or what says so. Entries never change: to correct one,
     give its id as supersedes. In any write, a unique request_id makes a retry safe.
     """
-    return await memory.add(
-        write,
+    entry = Entry(
+        number=write.next_number("entry"),
         type=type,
         title=title,
         body=body,
+        rationale=rationale or "",
         source=source,
-        rationale=rationale,
+        author=write.author,
         task=task_id,
         repository=repository,
         supersedes=supersedes,
+        created_at=write.now,
     )
+    return await memory.add(write, entry)
 
 
 @tool("read")
-async def memory_get(read: Read, memory_id: a.EntryId) -> EntryResult:
+async def memory_get(read: Read, memory_id: a.EntryId) -> results.EntryResult:
     """Call to read one memory entry whole, by its id (M-7)."""
-    return {"entry": view(await memory.fetch(read.db, read.caller.project_id, memory_id))}
+    entry = await memory.fetch(read.db, read.caller.project_id, memory_id)
+    return {"entry": results.view(entry)}
 
 
 @tool("read")
@@ -143,7 +138,7 @@ async def memory_search(
     include_superseded: bool | None = None,
     limit: a.Limit = memory.DEFAULT_PAGE,
     cursor: a.MaybeCursor = None,
-) -> EntryPage:
+) -> results.EntryPage:
     """Call before deciding something, to see what is already known. query: plain words, paths or
     identifiers, best match first; without one, newest first. limit: 1-100, default 10.
     """
@@ -158,7 +153,7 @@ async def task_create(
     next_step: a.Lines | None = None,
     repository: a.MaybeName = None,
     request_id: a.MaybeReference = None,
-) -> TaskResult:
+) -> results.TaskResult:
     """Call for work that may outlast this thread and has no task yet. It starts at version 1."""
     return await tasks.create(write, title, description, next_step, repository)
 
@@ -166,7 +161,7 @@ async def task_create(
 @tool("read")
 async def task_get(
     read: Read, task_id: a.TaskId, history: bool | None = None, cursor: a.MaybeCursor = None
-) -> TaskHistory:
+) -> results.TaskHistory:
     """Call to read one task (T-12) whole, with its receipts, newest first. history=true adds what
     each version changed.
     """
@@ -179,7 +174,7 @@ async def task_list(
     status: a.MaybeStatusFilter = None,
     limit: a.Limit = tasks.DEFAULT_PAGE,
     cursor: a.MaybeCursor = None,
-) -> TaskPage:
+) -> results.TaskPage:
     """Call to choose or find a task. Newest first. status defaults to open: all but done. limit:
     1-100, default 20.
     """
@@ -198,7 +193,7 @@ async def task_update(
     next_step: a.Lines | None = None,
     blockers: a.Lines | None = None,
     request_id: a.MaybeReference = None,
-) -> TaskResult:
+) -> results.TaskResult:
     """Call to save progress or edit a task. expected_version is the version you last saw; a stale
     one changes nothing and returns the current task. An omitted field stays; "" clears it.
     """
@@ -228,25 +223,29 @@ async def work_start(
     model: a.MaybeName = None,
     next_step: a.Lines | None = None,
     request_id: a.MaybeReference = None,
-) -> WorkResult:
+) -> results.WorkResult:
     """Call before working on a task: opens your receipt and sets the task in_progress. Keep the
     returned receipt id and task version. harness: your client, such as codex. session_ref: this
     thread's id or a unique name, required unless the client sends one. start_commit: HEAD's hash.
     """
     thread = calling_thread()
-    return await receipts.start(
-        write,
-        task_id,
-        expected_version,
+    receipt = Receipt(
+        number=write.next_number("receipt"),
+        task=task_id,
+        state="open",
+        author=write.author,
         harness=harness,
-        session_ref=session_ref,
+        session_ref=session_ref or thread.id or "",
         thread_id=thread.id,
         model=thread.model or model,  # the client knows better than the model does
         repository=repository,
         branch=branch,
         start_commit=start_commit,
-        next_step=next_step,
+        next_step=next_step or "",
+        changed_paths=[],
+        started_at=write.now,
     )
+    return await receipts.start(write, receipt, expected_version, next_step)
 
 
 @tool("write")
@@ -264,34 +263,33 @@ async def work_finish(
     test_summary: a.Lines | None = None,
     update_task: bool = True,
     request_id: a.MaybeReference = None,
-) -> WorkResult:
+) -> results.WorkResult:
     """Call before you stop, finished or not, after committing and pushing. Closes your receipt and
     replaces the task's completed_work, next_step and blockers. next_step is required unless status
     is done: write it for a thread that knows nothing. expected_version is the task's. If another
     thread took the task over, update_task=false files only the receipt.
     """
-    return await receipts.finish(
-        write,
-        receipt_id,
-        expected_version,
-        update_task=update_task,
-        status=status,
+    started = await receipts.fetch_to_finish(write, receipt_id)
+    receipt = replace(
+        started,
         completed_work=completed_work,
-        next_step=next_step,
-        blockers=blockers,
+        next_step=next_step or "",
+        blockers=blockers or "",
         result_commit=result_commit,
-        branch=branch,
-        changed_paths=changed_paths,
-        test_summary=test_summary,
+        branch=branch or started.branch,
+        changed_paths=changed_paths or [],
+        test_summary=test_summary or "",
     )
+    return await receipts.finish(write, receipt, expected_version, status, update_task=update_task)
 
 
 @tool("admin")
-async def member_set(write: Write, subject: a.Name, role: a.Role) -> Row:
+async def member_set(write: Write, subject: a.Name, role: a.Role) -> results.MemberResult:
     """Call only when asked to add a member or change a role. The role none revokes the member and
     their tokens for good. Only an owner may touch owners and admins.
     """
-    return {"member": await members.set_role(write, subject, role)}
+    await members.set_role(write, subject, role)
+    return {"member": {"subject": subject, "role": role}}
 
 
 @tool("admin")
@@ -301,10 +299,12 @@ async def repository_set(
     default_branch: a.MaybeName = None,
     installation: a.MaybeReference = None,
     revoke: bool = False,
-) -> Row:
+) -> results.RepositoryResult:
     """Call only when asked to bind a repository to this project, or with revoke=true to unbind it.
     installation: a GitHub App installation's id.
     """
     if revoke:
-        return {"repository": await repositories.revoke(write, url)}
+        return {
+            "repository": {"repository": await repositories.revoke(write, url), "revoked": True}
+        }
     return {"repository": await repositories.bind(write, url, default_branch, installation)}

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from heyaira.admin import schema
+from heyaira.admin import migrations
 from heyaira.admin.backup_checksum import append_checksum
 from heyaira.admin.new_files import new_file
 from heyaira.admin.pg_programs import find_programs
@@ -20,7 +20,7 @@ from heyaira.store.database import connect_blocking
 def back_up(url: str, path: Path, *, replace: bool = False, allow_proxy: bool = False) -> None:
     """The schema is saved as it is, so that a backup can precede a migration."""
     with connect_blocking(url) as db:
-        if not schema.is_installed(db):
+        if not migrations.is_installed(db):
             raise HeyAiraError(
                 "not_found",
                 "This database holds nothing of HeyAira's, so there is nothing to back up. "
@@ -85,6 +85,6 @@ def _selection(db: psycopg.Connection) -> list[str]:
         WHERE relnamespace = to_regnamespace(quote_ident(current_schema))
           AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relname <> ALL (%s)
         """,
-        [[*schema.created("TABLE"), *schema.BOOKKEEPING]],
+        [[*migrations.created("TABLE"), *migrations.BOOKKEEPING]],
     )
     return [option for (option,) in rows]

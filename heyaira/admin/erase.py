@@ -9,16 +9,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import LiteralString, TypeVar
 
-from psycopg import sql
+from psycopg.types.json import Json, Jsonb
 
 from heyaira.continuity import ids
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import (
-    Entry,
-    Event,
-    Receipt,
-    Task,
-)
+from heyaira.continuity.project import Entry, Event, Receipt, Task
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.store import memory, receipts, sync, tasks
 from heyaira.store.database import columns, values_of
@@ -40,7 +35,7 @@ _RECEIPT_TEXT = (
 _SHARED_ID = re.compile("([MTR])-[0-9]{1,9}")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class _Event(Event):
     result: View | None  # what a retry is answered
 
@@ -65,9 +60,10 @@ async def erase(write: Write, record_id: str, subject: str | None = None) -> lis
 async def _erase_entry(write: Write, number: int) -> list[str]:
     entry = await memory.fetch(write.db, write.project_id, number)
     # As a note, the tombstone takes no room from the decisions and constraints in a probe.
-    entry = replace(_blanked(entry, _ENTRY_TEXT), type="note")
-    await _update(write, "entries", entry, ("type", *_ENTRY_TEXT))
-    await _index_afresh(write, entry, await _events(write, [entry.id]))
+    events = await _events(write, [entry.id])
+    await _overwrite(
+        write, "entries", entry, events, _tombstones(entry, _ENTRY_TEXT) | {"type": "note"}
+    )
     return [entry.id]
 
 
@@ -122,16 +118,11 @@ async def _erase_work(
             changes = _blank(changes, _RECEIPT_TEXT)
         result = event.result and _blank_reply(event.result, tainted, erased)
         if (changes, result) != (event.changes, event.result):
-            blanked = replace(event, changes=changes, result=result)
-            await _update(write, "events", blanked, ("changes", "result"))
+            blanked = {"changes": Jsonb(changes), "result": result and Json(result, compact_json)}
+            await write.update("events", event.number, **blanked)
     for receipt in erased.values():
-        receipt = _blanked(receipt, _RECEIPT_TEXT)
-        await _update(write, "receipts", receipt, _RECEIPT_TEXT)
-        await _index_afresh(write, receipt, events)
-    task = _blanked(task, tainted)
-    await _update(write, "tasks", task, _TASK_TEXT)
-    await _index_afresh(write, task, events)
-    return task
+        await _overwrite(write, "receipts", receipt, events, _tombstones(receipt, _RECEIPT_TEXT))
+    return await _overwrite(write, "tasks", task, events, _tombstones(task, tainted))
 
 
 def _blank_reply(reply: View, task_fields: Collection[str], erased: Collection[str]) -> View:
@@ -143,8 +134,8 @@ def _blank_reply(reply: View, task_fields: Collection[str], erased: Collection[s
     return _blank(reply, ["warnings"]) if any(name in erased for name in warned_of) else reply
 
 
-def _blanked(record: _Record, fields: Collection[str]) -> _Record:
-    return replace(record, **_blank(values_of(record), fields))
+def _tombstones(record: _Record, fields: Collection[str]) -> View:
+    return _blank({name: getattr(record, name) for name in fields}, fields)
 
 
 def _blank(record: View, fields: Collection[str]) -> View:
@@ -172,30 +163,19 @@ async def _events(write: Write, targets: list[str]) -> list[_Event]:
     )
 
 
-async def _update(
-    write: Write,
-    table: LiteralString,
-    record: Entry | Task | Receipt | Event,
-    fields: Collection[str],
-) -> None:
-    statement = sql.SQL(
-        """
-        UPDATE {table}
-        SET ({fields}) = (SELECT {fields} FROM json_populate_record(NULL::{table}, %s))
-        WHERE project_id = %s AND number = %s
-        """
-    ).format(table=sql.Identifier(table), fields=sql.SQL(", ").join(map(sql.Identifier, fields)))
-    values = compact_json(values_of(record, *fields))
-    await write.db.execute(statement, [values, write.project_id, record.number])
-
-
-async def _index_afresh(write: Write, record: _Record, events: list[_Event]) -> None:
-    """Remove every earlier state of a document. It keeps its position, as a reindex would give."""
+async def _overwrite(
+    write: Write, table: LiteralString, record: _Record, events: list[_Event], values: View
+) -> _Record:
+    """Every earlier state leaves the index. The new one keeps the position, as a reindex would."""
+    if values:
+        await write.update(table, record.number, **values)
+    record = replace(record, **values)
     position = max(event.number for event in events if event.target == record.id)
     document = shared_document(write.project_id, record, position)
     now = write.counters["last_event"] + 1
     await index_documents(write.db, [{**document, "weights": None, "position": now}])
     await index_documents(write.db, [document])
+    return record
 
 
 async def _whose(write: Write, record_id: str, subject: str | None) -> str:

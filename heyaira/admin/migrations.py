@@ -1,7 +1,9 @@
-"""Bring a database's schema up to date with the migrations in sql/server."""
+"""A database's schema: what the migrations in sql/server create, and bringing it up to date."""
 
+import re
 from contextlib import closing
 from importlib.resources import files
+from typing import Literal
 from urllib.parse import urlencode
 
 import psycopg
@@ -12,6 +14,8 @@ from heyaira.store.database import Connection, connect_blocking
 
 FOLDER = files("heyaira.sql") / "server"
 KNOWN = {file.name.removesuffix(".sql") for file in FOLDER.iterdir() if file.name.endswith(".sql")}
+# yoyo's own tables.
+BOOKKEEPING = ["_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock"]
 _APPLIED = "SELECT migration_id FROM _yoyo_migration"
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('heyaira migrations'))"
 
@@ -33,8 +37,20 @@ def require_utf8(db: psycopg.Connection) -> None:
         raise HeyAiraError("invalid_input", "The database must be created with ENCODING 'UTF8'.")
 
 
+def created(what: Literal["TABLE", "FUNCTION"]) -> list[str]:
+    """The names of all that any migration creates."""
+    scripts = ((FOLDER / f"{name}.sql").read_text(encoding="utf-8") for name in sorted(KNOWN))
+    return re.findall(rf"^CREATE {what} (\w+)", "\n".join(scripts), re.MULTILINE)
+
+
+def is_installed(db: psycopg.Connection) -> bool:
+    """Raises if the schema is newer than this HeyAira. Safe inside a transaction."""
+    has_bookkeeping = db.execute("SELECT to_regclass('_yoyo_migration')").fetchone() != (None,)
+    return has_bookkeeping and missing(db) != KNOWN
+
+
 async def is_current(db: Connection) -> bool:
-    return {row["migration_id"] for row in await db.rows(_APPLIED)} == KNOWN
+    return set(await db.values(_APPLIED)) == KNOWN
 
 
 def missing(db: psycopg.Connection) -> set[str]:
@@ -42,13 +58,14 @@ def missing(db: psycopg.Connection) -> set[str]:
         applied = {name for (name,) in db.execute(_APPLIED)}
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
         applied = set()
-    if unknown := applied - KNOWN:
-        raise HeyAiraError(
-            "invalid_input",
-            f"The database's schema is newer than this HeyAira knows ({max(unknown)}). "
-            "Upgrade HeyAira.",
-        )
+    refuse_newer(applied, "The database's schema")
     return KNOWN - applied
+
+
+def refuse_newer(applied: set[str], what: str) -> None:
+    if unknown := applied - KNOWN:
+        newer = f"{what} is newer than this HeyAira knows ({max(unknown)})."
+        raise HeyAiraError("invalid_input", f"{newer} Upgrade HeyAira.")
 
 
 def _apply(url: str) -> list[str]:

@@ -1,16 +1,13 @@
 """Rebuild a project's search index from its records."""
 
+from collections.abc import AsyncIterator
 from typing import LiteralString
 
-from heyaira.continuity.project import (
-    Entry,
-    Receipt,
-    Task,
-)
+from heyaira.continuity.project import Entry, Receipt, Task
 from heyaira.continuity.search.conversation import checkpoint_weights, message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.store import memory, receipts, tasks
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import FENCE, Connection, Row
 from heyaira.store.search.index import (
     CHECKPOINT,
     MESSAGE,
@@ -40,79 +37,66 @@ async def reindex(db: Connection, project_id: int) -> int:
 async def rebuild(write: Write) -> int:
     db, project_id = write.db, write.project_id
     # Syncs take these locks instead of the project's.
-    members = await db.rows(
-        "SELECT * FROM members WHERE project_id = %(project)s FOR NO KEY UPDATE", project=project_id
-    )
+    locking = "SELECT subject, number FROM members WHERE project_id = %(id)s FOR NO KEY UPDATE"
+    members = await db.rows(locking, id=project_id)
     for table in _TABLES:
         await db.run(f"DELETE FROM {table} WHERE project_id = %(project)s", project=project_id)
     # Cursors pin a state of the index that is now gone.
     await db.run("UPDATE projects SET cursor_key = DEFAULT WHERE id = %(id)s", id=project_id)
     total = 0
     for noun, (select, kind) in _SOURCES.items():
-        async with db.cursor("records") as records:
-            await records.execute(
-                f"""
-                SELECT record.*, position FROM (
-                    SELECT substr(target, 3)::int AS changed, max(number) AS position FROM events
-                    WHERE project_id = %(project)s AND starts_with(action, %(action)s)
-                    GROUP BY target ORDER BY position
-                ) latest, LATERAL (
-                    {select} WHERE project_id = %(project)s AND number = changed OFFSET 0
-                ) record
-                """,
-                {"project": project_id, "action": f"{noun}."},
-            )
-            while rows := await records.fetchmany(_BATCH):
-                placed = [(row.pop("position"), kind(**row)) for row in rows]
-                await add_documents(db, [shared_document(project_id, r, at) for at, r in placed])
-                total += len(rows)
-    for member in members:
-        total += await _rebuild_private(db, member)
-    await count_documents(db, project_id)
-    return total
-
-
-async def _rebuild_private(db: Connection, member: Row) -> int:
-    whose = {"project": member["project_id"], "subject": member["subject"]}
-    total = 0
-    async with db.cursor("records") as records:
-        await records.execute(
-            """
-            SELECT number, at, text, NULL::json AS record, NULL AS task, NULL AS repository
-            FROM messages
-            WHERE project_id = %(project)s AND subject = %(subject)s
-            UNION ALL
-            SELECT number, at, NULL, record, task, repository FROM checkpoints
-            WHERE project_id = %(project)s AND subject = %(subject)s
-            ORDER BY at, number
-            """,
-            whose,
-        )
-        while rows := await records.fetchmany(_BATCH):
-            await add_documents(
-                db, [_private(member, row, at) for at, row in enumerate(rows, total + 1)]
-            )
-            total += len(rows)
-    await db.run(
+        by_last_event = f"""
+            SELECT record.*, position FROM (
+                SELECT substr(target, 3)::int AS changed, max(number) AS position FROM events
+                WHERE project_id = %(project)s AND starts_with(action, '{noun}.')
+                GROUP BY target ORDER BY position
+            ) latest, LATERAL (
+                {select} WHERE project_id = %(project)s AND number = changed {FENCE}
+            ) record
         """
-        UPDATE members SET last_synced = greatest(last_synced, %(total)s)
-        WHERE project_id = %(project)s AND subject = %(subject)s
-        """,
-        **whose,
-        total=total,
-    )
+        async for rows in _batches(db, by_last_event, project=project_id):
+            placed = [(row.pop("position"), kind(**row)) for row in rows]
+            await _add_documents(db, [shared_document(project_id, r, at) for at, r in placed])
+            total += len(rows)
+    for member in members:
+        total += await _rebuild_private(db, project_id, **member)
+    await _count_documents(db, project_id)
     return total
 
 
-def _private(member: Row, row: Row, position: int) -> Document:
-    if row["record"]:
-        kind, weights = CHECKPOINT, checkpoint_weights(row["record"])
-    else:
-        kind, weights = MESSAGE, message_weights(row["text"])
-    return private_document(member["project_id"], member["number"], kind, row, weights, position)
+async def _rebuild_private(db: Connection, project_id: int, subject: str, number: int) -> int:
+    own = "WHERE project_id = %(project)s AND subject = %(subject)s"
+    by_time = f"""
+        SELECT number, at, text, NULL::json AS record, NULL AS task, NULL AS repository
+        FROM messages {own}
+        UNION ALL
+        SELECT number, at, NULL, record, task, repository FROM checkpoints {own}
+        ORDER BY at, number
+    """
+    total = 0
+    async for rows in _batches(db, by_time, project=project_id, subject=subject):
+        documents = []
+        for row in rows:
+            total += 1
+            if row["record"]:
+                kind, weights = CHECKPOINT, checkpoint_weights(row["record"])
+            else:
+                kind, weights = MESSAGE, message_weights(row["text"])
+            documents.append(private_document(project_id, number, kind, row, weights, total))
+        await _add_documents(db, documents)
+    raising = f"UPDATE members SET last_synced = greatest(last_synced, %(total)s) {own}"
+    await db.run(raising, project=project_id, subject=subject, total=total)
+    return total
 
 
-async def add_documents(db: Connection, documents: list[Document]) -> None:
+async def _batches(db: Connection, query: str, **parameters: object) -> AsyncIterator[list[Row]]:
+    async with db.cursor("records") as records:
+        await records.execute(query, parameters)
+        while rows := await records.fetchmany(_BATCH):
+            yield rows
+
+
+async def _add_documents(db: Connection, documents: list[Document]) -> None:
     """What index_document does for one new document, in bulk and without the counting."""
     await db.run(
         """
@@ -120,14 +104,14 @@ async def add_documents(db: Connection, documents: list[Document]) -> None:
             INSERT INTO documents
             SELECT * FROM jsonb_populate_recordset(NULL::documents, %(documents)s) RETURNING *
         )
-        INSERT INTO postings
+        INSERT INTO postings  -- in the order of their key, so that few pages are touched
         SELECT * FROM postings_of(ARRAY(SELECT added::documents FROM added)) ORDER BY shelf, term
         """,
         documents=compact_json(documents),
     )
 
 
-async def count_documents(db: Connection, project_id: int) -> None:
+async def _count_documents(db: Connection, project_id: int) -> None:
     await db.run(
         """
         WITH sized AS (
@@ -140,7 +124,7 @@ async def count_documents(db: Connection, project_id: int) -> None:
             WHERE project_id = %(project)s GROUP BY 1, 2
         )
         INSERT INTO term_estimates
-        SELECT project_id, owner, shelf, term, 16 * count(*)
+        SELECT project_id, owner, shelf, term, 16 * count(*)  -- one document in 16 is sampled
         FROM documents, jsonb_object_keys(weights) term
         WHERE project_id = %(project)s AND is_sampled(record) GROUP BY 1, 2, 3, 4
         """,

@@ -16,7 +16,7 @@ from typing import IO
 import psycopg
 from psycopg import sql
 
-from heyaira.admin import migrations, schema
+from heyaira.admin import migrations
 from heyaira.admin.backup import complaint, is_behind_proxy
 from heyaira.admin.backup_checksum import is_intact
 from heyaira.admin.pg_programs import find_programs
@@ -36,7 +36,7 @@ def restore(url: str, path: Path, *, replace: bool = False) -> list[str]:
     namespace = _inspect(program, path)
     with connect_blocking(url) as db:
         with db.transaction():
-            schema.hold_off_migrations(db)
+            db.execute(migrations.LOCK)
             _check_target(db, namespace)
             _clear(db, replace)
             # Naming the schema leaves out its own creation, which an ordinary role may not repeat.
@@ -70,8 +70,9 @@ def _inspect(program: Path, path: Path) -> str:
         column = header["columns"].split(b", ").index(b"migration_id")
         rows = lines[lines.index(header[0]) + 1 : lines.index(_END_OF_ROWS)]
         names = {row.rstrip(b"\n").split(b"\t")[column].decode() for row in rows}
-    schema.check_backup(names)
-    assert header
+    if not header or min(migrations.KNOWN) not in names:
+        raise HeyAiraError("invalid_input", "The file is a dump of another program's database.")
+    migrations.refuse_newer(names, "The backup")
     return _unquoted(header["schema"].decode())
 
 
@@ -138,14 +139,14 @@ def _check_target(db: psycopg.Connection, namespace: str) -> None:
 
 def _clear(db: psycopg.Connection, replace: bool) -> None:
     """Drop what HeyAira has in the database. Another program's tables stay."""
-    if schema.is_installed(db):
+    if migrations.is_installed(db):
         # Nobody creates a project between this check and the drop.
         db.execute("LOCK projects IN EXCLUSIVE MODE")
         _check_replaceable(db, replace)
         db.execute(sql.SQL("DROP TABLE {} CASCADE").format(_listed(_tables(db))))
-        functions = schema.created("FUNCTION")
+        functions = migrations.created("FUNCTION")
         db.execute(sql.SQL("DROP FUNCTION IF EXISTS {} CASCADE").format(_listed(functions)))
-    db.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(_listed(schema.BOOKKEEPING)))
+    db.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(_listed(migrations.BOOKKEEPING)))
 
 
 def _check_replaceable(db: psycopg.Connection, replace: bool) -> None:
@@ -197,7 +198,7 @@ def _tables(db: psycopg.Connection) -> list[str]:
         """
         SELECT tablename FROM pg_tables WHERE schemaname = current_schema AND tablename = ANY (%s)
         """,
-        [schema.created("TABLE")],
+        [migrations.created("TABLE")],
     )
     return [name for (name,) in rows]
 

@@ -19,7 +19,7 @@ from heyaira.auth.protocol import (
     required,
 )
 from heyaira.auth.signing import ACCESS_SECONDS, Signer, same
-from heyaira.store.access import grants
+from heyaira.store.access import grants, tokens
 from heyaira.store.access.grants import Grant
 from heyaira.store.database import Connection
 
@@ -112,7 +112,7 @@ async def _refresh(request: Request, form: Parameters) -> dict[str, Any]:
 async def _end(db: Connection, grant: Grant, reason: str) -> None:
     # A refresh or code also fails when a revocation overtakes it, and that is no sign of theft.
     if await grants.find(db, grant.id):
-        await grants.revoke(db, grant.id, reason)
+        await tokens.revoke(db, "grant", grant.id, reason=reason)
         _log.info("grant revoked", extra={"credential": grant.id, "reason": reason})
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 from heyaira.continuity import ids
 from heyaira.continuity.records import Checkpoint
@@ -81,7 +81,15 @@ class Entry:
         return f"{ids.ENTRY}-{self.number}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+class Repository(TypedDict):
+    repository: str  # its key: host/owner/name
+    url: str
+    default_branch: NotRequired[str]
+    installation: NotRequired[str]
+    permissions: NotRequired[dict[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
     number: int
     at: datetime

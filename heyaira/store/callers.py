@@ -34,6 +34,11 @@ class Caller:
     now: datetime
     retry_after: int = 0  # seconds, when the credential is over its limit of calls
 
+    @property
+    def whose(self) -> dict[str, object]:
+        """The parameters of a query for the caller's own records."""
+        return {"project": self.project_id, "subject": self.subject}
+
     def require(self, scope: Scope) -> None:
         if self.retry_after:
             raise HeyAiraError(

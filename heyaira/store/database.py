@@ -22,6 +22,10 @@ Row = dict[str, Any]  # for a row that one function selects and reads
 T = TypeVar("T")
 
 RETRY_AFTER_SECONDS = 2
+# Ends a subquery that the planner must not merge into its parent. A lateral one then stays one
+# index lookup a row, where a join could scan a whole project, and its columns are computed once.
+FENCE = "OFFSET 0"
+OUTCOME_UNKNOWN = "The database stopped answering, and whether this write was stored is unknown."
 
 _log = logging.getLogger(__name__)
 _OPTIONS: dict[str, Any] = {
@@ -66,6 +70,16 @@ class Connection(psycopg.AsyncConnection[Row]):
 
     async def record(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> T | None:
         return next(iter(await self.records(kind, query, **parameters)), None)
+
+    async def by_numbers(
+        self, kind: type[T], selecting: str, numbers: Iterable[int], /, **parameters: Any
+    ) -> list[T]:
+        """Those records of `selecting`, which ends in a WHERE clause, in the order given."""
+        query = f"""
+            SELECT found.* FROM unnest(%(numbers)s::bigint[]) WITH ORDINALITY AS wanted (n, place),
+            LATERAL ({selecting} AND number = n {FENCE}) found ORDER BY place
+        """
+        return await self.records(kind, query, numbers=array(numbers), **parameters)
 
     async def values(self, query: LiteralString, /, **parameters: Any) -> list[Any]:
         """The first column of each row."""
@@ -139,9 +153,7 @@ class Connection(psycopg.AsyncConnection[Row]):
         except psycopg.OperationalError:
             if not is_committing:
                 raise
-            raise unavailable(
-                "The database stopped answering, and whether this write was stored is unknown."
-            ) from None
+            raise unavailable(OUTCOME_UNKNOWN) from None
 
 
 class Database:

@@ -5,20 +5,12 @@ from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import first_within, shrink, size
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
-from heyaira.continuity.project import (
-    Event,
-    Task,
-)
+from heyaira.continuity.project import Event, Task
 from heyaira.continuity.text import timestamp
 from heyaira.store import receipts, repositories, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns
-from heyaira.store.results import (
-    TaskHistory,
-    View,
-    page_end,
-    view,
-)
+from heyaira.store.results import TaskHistory, View, page_end, view
 
 # No receipt or version is shorter than its share of a page at these counts.
 _RECEIPTS_A_PAGE = 12

@@ -1,6 +1,6 @@
 """Memory entries: notes, decisions and constraints. Append-only; a correction supersedes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from heyaira.continuity import ids
@@ -8,22 +8,13 @@ from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink, size
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
-from heyaira.continuity.project import (
-    Entry,
-    EntryType,
-)
+from heyaira.continuity.project import Entry
 from heyaira.continuity.search.excerpts import excerpt
 from heyaira.continuity.text import timestamp
 from heyaira.store import repositories, tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, array, columns
-from heyaira.store.results import (
-    EntryAdded,
-    EntryPage,
-    View,
-    page_end,
-    view,
-)
+from heyaira.store.database import Connection, columns, field_names, values_of
+from heyaira.store.results import EntryAdded, EntryPage, View, page_end, view
 from heyaira.store.search import ranked
 from heyaira.store.search.index import CURRENT, SUPERSEDED
 from heyaira.store.search.scope import Scope
@@ -34,71 +25,34 @@ DEFAULT_PAGE = 10
 _SUCCESSOR = (
     "(SELECT number FROM entries WHERE project_id = e.project_id AND supersedes = e.number)"
 )
+_COLUMNS = [name for name in field_names(Entry) if name != "superseded_by"]
 SELECT = f"SELECT {columns(Entry, superseded_by=_SUCCESSOR)} FROM entries e"
+_IN_PROJECT = f"{SELECT} WHERE project_id = %(project)s"
 
 
 async def fetch(db: Connection, project_id: int, number: int) -> Entry:
-    query = f"{SELECT} WHERE project_id = %(project)s AND number = %(number)s"
+    query = f"{_IN_PROJECT} AND number = %(number)s"
     if entry := await db.record(Entry, query, project=project_id, number=number):
         return entry
     raise ids.not_found(ids.ENTRY, number)
 
 
-async def fetch_many(db: Connection, project_id: int, numbers: Sequence[int]) -> list[Entry]:
-    """In the order given."""
-    if not numbers:
-        return []
-    return await db.records(
-        Entry,
-        f"""
-        SELECT entry.* FROM unnest(%(numbers)s::bigint[]) WITH ORDINALITY AS wanted (n, place),
-        LATERAL ({SELECT} WHERE project_id = %(project)s AND number = n OFFSET 0) entry
-        ORDER BY place
-        """,
-        project=project_id,
-        numbers=array(numbers),
-    )
-
-
-async def add(
-    write: Write,
-    *,
-    type: EntryType,
-    title: str,
-    body: str,
-    source: str,
-    rationale: str | None,
-    task: int | None,
-    repository: str | None,
-    supersedes: int | None,
-) -> EntryAdded:
-    if type == "decision" and not (rationale or "").strip():
+async def add(write: Write, entry: Entry) -> EntryAdded:
+    """Store `entry`, whose repository is still as the client named it."""
+    if entry.type == "decision" and not entry.rationale.strip():
         raise HeyAiraError(
             "invalid_input", "rationale is required for a decision: say why it was made."
         )
-    if task is not None:
-        await tasks.fetch(write.db, write.project_id, task)
-    repository = await repositories.resolve(write, repository)
-    number = write.next_number("entry")
-    if supersedes is not None:
-        old = await _supersede(write, supersedes, number)
+    if entry.task is not None:
+        await tasks.fetch(write.db, write.project_id, entry.task)
+    task, repository = entry.task, await repositories.resolve(write, entry.repository)
+    if entry.supersedes is not None:
+        old = await _supersede(write, entry.supersedes, entry.number)
         # A correction belongs where the entry that it corrects did, unless it says otherwise.
         task, repository = task or old.task, repository or old.repository
-    entry = Entry(
-        number=number,
-        type=type,
-        title=title,
-        body=body,
-        rationale=rationale or "",
-        source=source,
-        author=write.author,
-        task=task,
-        repository=repository,
-        supersedes=supersedes,
-        created_at=write.now,
-    )
-    await write.insert("entries", entry, "superseded_by")
-    write.record("entry.added", entry, {"type": type})
+    entry = replace(entry, task=task, repository=repository)
+    await write.insert("entries", **values_of(entry, *_COLUMNS))
+    write.record("entry.added", entry, {"type": entry.type})
     return {"id": entry.id, "created_at": timestamp(write.now)}
 
 
@@ -130,7 +84,7 @@ async def search_page(
         kinds = (CURRENT, SUPERSEDED) if include_superseded else (CURRENT,)
         scope = Scope([categories[name] for categories in kinds for name in types], task)
         ranking = await ranked.rank(db, caller, scope, query, place, limit, DEFAULT_BUDGET)
-        entries = await fetch_many(db, caller.project_id, ranking.keys)
+        entries = await db.by_numbers(Entry, _IN_PROJECT, ranking.keys, project=caller.project_id)
         wanted, after = ranking.terms, ranking.place_after(len(entries))
     else:
         expect_same(query, "")
@@ -173,6 +127,7 @@ async def _recent(
     return await db.records(
         Entry,
         f"""
+        -- Type by type, so that the index gives each one's newest without a sort.
         SELECT entry.* FROM unnest(%(types)s::text[]) wanted, LATERAL (
             {SELECT}
             WHERE project_id = %(project)s AND type = wanted AND number < %(before)s {of_task}

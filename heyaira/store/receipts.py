@@ -5,17 +5,10 @@ from dataclasses import replace
 from heyaira.continuity import ids
 from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import (
-    Receipt,
-    Task,
-    TaskStatus,
-)
+from heyaira.continuity.project import Receipt, Task, TaskStatus
 from heyaira.store import repositories, tasks
 from heyaira.store.database import Connection, columns, values_of
-from heyaira.store.results import (
-    WorkResult,
-    view,
-)
+from heyaira.store.results import WorkResult, view
 from heyaira.store.writes import Write
 
 _STATE = """
@@ -30,6 +23,10 @@ SELECT = f"SELECT {columns(Receipt, state=_STATE)} FROM receipts r"
 _GIVEN_AT_START = (
     *("task", "harness", "session_ref", "thread_id", "model"),
     *("repository", "branch", "start_commit", "next_step"),
+)
+_GIVEN_AT_FINISH = (
+    *("completed_work", "next_step", "blockers", "result_commit"),
+    *("branch", "test_summary", "changed_paths", "finished_at"),
 )
 _OVERTAKEN_ADVICE = (
     " If another thread has taken the task over, call work_finish again with update_task=false:"
@@ -61,43 +58,19 @@ async def of_task(
 
 
 async def start(
-    write: Write,
-    task_number: int,
-    expected_version: int,
-    *,
-    harness: str,
-    session_ref: str | None,
-    thread_id: str | None,
-    model: str | None,
-    repository: str | None,
-    branch: str | None,
-    start_commit: str | None,
-    next_step: str | None,
+    write: Write, receipt: Receipt, expected_version: int, next_step: str | None
 ) -> WorkResult:
-    if not (session_ref := session_ref or thread_id):
+    """Open `receipt`, whose repository is still as the client named it."""
+    if not receipt.session_ref:
         raise HeyAiraError(
             "invalid_input",
             "session_ref is required, because this client sent no thread id. "
             "Give this thread's id, or a name that tells it from other threads.",
         )
-    task = await tasks.fetch(write.db, write.project_id, task_number)
+    task = await tasks.fetch(write.db, write.project_id, receipt.task)
     tasks.check_version(task, expected_version)
-    receipt = Receipt(
-        number=write.next_number("receipt"),
-        task=task_number,
-        state="open",
-        author=write.author,
-        harness=harness,
-        session_ref=session_ref,
-        thread_id=thread_id,
-        model=model,
-        repository=await repositories.resolve(write, repository) or task.repository,
-        branch=branch,
-        start_commit=start_commit,
-        next_step=next_step or "",
-        changed_paths=[],
-        started_at=write.now,
-    )
+    repository = await repositories.resolve(write, receipt.repository) or task.repository
+    receipt = replace(receipt, repository=repository)
     overtaken = await write.db.row(
         """
         WITH started AS (
@@ -131,68 +104,8 @@ async def start(
     return {**_result(receipt, task), "warnings": warnings}
 
 
-async def finish(
-    write: Write,
-    number: int,
-    expected_version: int,
-    *,
-    update_task: bool,
-    status: TaskStatus | None,
-    completed_work: str,
-    next_step: str | None,
-    blockers: str | None,
-    result_commit: str | None,
-    branch: str | None,
-    changed_paths: list[str] | None,
-    test_summary: str | None,
-) -> WorkResult:
+async def fetch_to_finish(write: Write, number: int) -> Receipt:
     receipt = await fetch(write.db, write.project_id, number)
-    _check_may_finish(write, receipt)
-    task = await tasks.fetch(write.db, write.project_id, receipt.task)
-    if update_task:
-        tasks.check_version(task, expected_version, _OVERTAKEN_ADVICE)
-        if not (next_step or "").strip() and (status or task.status) != "done":
-            raise HeyAiraError(
-                "invalid_input",
-                "next_step is required unless the task ends done. "
-                "Say what the next thread should do first, or set status to done.",
-            )
-    receipt = replace(
-        receipt,
-        state="finished",
-        completed_work=completed_work,
-        next_step=next_step or "",
-        blockers=blockers or "",
-        result_commit=result_commit,
-        branch=branch or receipt.branch,
-        changed_paths=changed_paths or [],
-        test_summary=test_summary or "",
-        finished_at=write.now,
-    )
-    await write.db.run(
-        """
-        UPDATE receipts SET
-            completed_work = %(completed_work)s, next_step = %(next_step)s, blockers = %(blockers)s,
-            result_commit = %(result_commit)s, branch = %(branch)s, test_summary = %(test_summary)s,
-            changed_paths = %(changed_paths)s, finished_at = %(finished_at)s
-        WHERE project_id = %(project)s AND number = %(number)s
-        """,
-        project=write.project_id,
-        **values_of(receipt),
-    )
-    write.record("receipt.finished", receipt, {"update_task": update_task})
-    if update_task:
-        changes = _handoff(task, receipt) | {
-            "status": status,
-            "completed_work": receipt.completed_work,
-            "next_step": receipt.next_step,
-            "blockers": receipt.blockers,
-        }
-        task = await tasks.change(write, "task.handed_off", task, changes)
-    return _result(receipt, task)
-
-
-def _check_may_finish(write: Write, receipt: Receipt) -> None:
     if receipt.author != write.actor:
         raise HeyAiraError(
             "forbidden",
@@ -205,6 +118,37 @@ def _check_may_finish(write: Write, receipt: Receipt) -> None:
             f"receipt_id {receipt.id} is already finished, and cannot change. "
             "Use task_update, or work_start for further work.",
         )
+    return replace(receipt, state="finished", finished_at=write.now)
+
+
+async def finish(
+    write: Write,
+    receipt: Receipt,
+    expected_version: int,
+    status: TaskStatus | None,
+    *,
+    update_task: bool,
+) -> WorkResult:
+    task = await tasks.fetch(write.db, write.project_id, receipt.task)
+    if update_task:
+        tasks.check_version(task, expected_version, _OVERTAKEN_ADVICE)
+        if not receipt.next_step.strip() and (status or task.status) != "done":
+            raise HeyAiraError(
+                "invalid_input",
+                "next_step is required unless the task ends done. "
+                "Say what the next thread should do first, or set status to done.",
+            )
+    await write.update("receipts", receipt.number, **values_of(receipt, *_GIVEN_AT_FINISH))
+    write.record("receipt.finished", receipt, {"update_task": update_task})
+    if update_task:
+        changes = _handoff(task, receipt) | {
+            "status": status,
+            "completed_work": receipt.completed_work,
+            "next_step": receipt.next_step,
+            "blockers": receipt.blockers,
+        }
+        task = await tasks.change(write, "task.handed_off", task, changes)
+    return _result(receipt, task)
 
 
 def _handoff(task: Task, receipt: Receipt) -> tasks.Changes:

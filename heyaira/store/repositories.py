@@ -5,18 +5,21 @@ from collections.abc import Mapping, Sequence
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
+from heyaira.continuity.project import Repository
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.remotes import parse_remote
 from heyaira.continuity.text import compact_json
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection
 from heyaira.store.writes import Write
 
+_AS_JSON = """
+    json_strip_nulls(json_build_object(
+        'repository', key, 'url', url, 'default_branch', default_branch,
+        'installation', installation, 'permissions', installation_permissions))
+"""
 # A column for any query with a %(project)s, which saves `list_all` its round trip.
-BOUND = """
-    (SELECT coalesce(json_agg(json_strip_nulls(json_build_object(
-                'repository', key, 'url', url, 'default_branch', default_branch,
-                'installation', installation, 'permissions', installation_permissions
-            )) ORDER BY key), '[]')
+BOUND = f"""
+    (SELECT coalesce(json_agg({_AS_JSON} ORDER BY key), '[]')
      FROM repositories WHERE project_id = %(project)s AND revoked_at IS NULL) AS repositories
 """
 
@@ -27,7 +30,7 @@ async def bind(
     default_branch: str | None = None,
     installation: str | None = None,
     permissions: Mapping[str, str] | None = None,
-) -> Row:
+) -> Repository:
     """Bind a repository, or change its binding. What is left out stays as it is."""
     remote = parse_remote(url)
     texts = {
@@ -43,8 +46,8 @@ async def bind(
             )
         if redact(text)[1]:
             raise HeyAiraError("invalid_input", f"{name} must not hold a secret.")
-    bound = await write.db.one(
-        """
+    rows: list[Repository] = await write.db.values(
+        f"""
         INSERT INTO repositories AS r
             (project_id, key, host, owner, name, url, default_branch, installation,
              installation_permissions)
@@ -59,8 +62,7 @@ async def bind(
                 WHEN coalesce(%(installation)s, r.installation) = r.installation
                 THEN r.installation_permissions END),
             revoked_at = NULL
-        RETURNING key AS repository, url, default_branch, installation,
-                  installation_permissions AS permissions
+        RETURNING {_AS_JSON}
         """,
         project=write.project_id,
         key=remote.key,
@@ -69,13 +71,15 @@ async def bind(
         permissions=texts["permissions"],
         **remote._asdict(),
     )
-    if bound["permissions"] and not bound["installation"]:
+    (bound,) = rows
+    if "permissions" in bound and "installation" not in bound:
         raise HeyAiraError("invalid_input", "Permissions belong to an installation: name it too.")
-    write.record("repository.bound", remote.key, present(**bound))
-    return present(**bound)
+    write.record("repository.bound", remote.key, dict(bound))
+    return bound
 
 
-async def revoke(write: Write, url: str) -> Row:
+async def revoke(write: Write, url: str) -> str:
+    """Gives the repository's key."""
     key = parse_remote(url).key
     if not await write.db.run(
         """
@@ -87,27 +91,26 @@ async def revoke(write: Write, url: str) -> Row:
     ):
         raise HeyAiraError("not_found", f"The repository {key} is not bound to this project.")
     write.record("repository.revoked", key, {})
-    return {"repository": key, "revoked": True}
+    return key
 
 
-async def list_all(db: Connection, project_id: int) -> list[Row]:
-    bound: list[Row] = (await db.one(f"SELECT {BOUND}", project=project_id))["repositories"]
-    return bound
+async def list_all(db: Connection, project_id: int) -> list[Repository]:
+    return await db.value(list[Repository], f"SELECT {BOUND}", project=project_id) or []
 
 
-def identify(given: str, bound: Sequence[Row]) -> str | None:
+def identify(given: str, bound: Sequence[Repository]) -> str | None:
     """The key of the repository that an address, an owner/name or a bare name means, if any."""
     ending = "/" + given.strip().strip("/").lower().removesuffix(".git")
     matches = [row["repository"] for row in bound if f"/{row['repository']}".endswith(ending)]
     if len(matches) == 1:
-        return str(matches[0])
+        return matches[0]
     try:
         return parse_remote(given).key
     except HeyAiraError:
         return None
 
 
-def is_foreign(key: str | None, bound: Sequence[Row]) -> bool:
+def is_foreign(key: str | None, bound: Sequence[Repository]) -> bool:
     """A project with no bindings takes any repository; one with bindings, only those."""
     return bool(bound) and all(row["repository"] != key for row in bound)
 

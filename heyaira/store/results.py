@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any, NotRequired, TypedDict
 
 from heyaira.continuity import ids
-from heyaira.continuity.project import Entry, Receipt, Task
+from heyaira.continuity.project import Entry, Receipt, Repository, Task
 from heyaira.continuity.text import timestamp
-from heyaira.store.database import field_names
+from heyaira.store.database import field_names, values_of
 
 # A typed record's fields as JSON, less the empty ones. Any text in it may then be cut to fit.
 View = dict[str, Any]
@@ -58,6 +58,14 @@ class WorkResult(TaskResult):
     warnings: NotRequired[list[str]]
 
 
+class MemberResult(TypedDict):
+    member: View
+
+
+class RepositoryResult(TypedDict):
+    repository: Repository | View
+
+
 def view(record: Task | Receipt | Entry, *names: str) -> View:
     """The record's id, and the fields that are named or else all of them."""
     shown: View = {"id": record.id}
@@ -68,9 +76,18 @@ def view(record: Task | Receipt | Entry, *names: str) -> View:
             key, letter = _LINKS[name]
             shown[key] = ids.format_id(letter, value)
         else:
-            shown[name] = timestamp(value) if isinstance(value, datetime) else value
+            shown[name] = _shown(value)
     return shown
+
+
+def as_json(record: object) -> View:
+    """Every field of a dataclass, the empty ones too, as an operator's command lists them."""
+    return {name: _shown(value) for name, value in values_of(record).items()}
 
 
 def page_end(next_cursor: str | None) -> Page:
     return {"more_available": next_cursor is not None, "next_cursor": next_cursor}
+
+
+def _shown(value: object) -> object:
+    return timestamp(value) if isinstance(value, datetime) else value

@@ -15,7 +15,7 @@ from heyaira.continuity.records import Checkpoint, Forget, Message, Synced, quot
 from heyaira.continuity.search.conversation import BLOCK, REACH, checkpoint_weights, message_weights
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import FENCE, Connection, Row
 from heyaira.store.search.index import (
     CHECKPOINT,
     MESSAGE,
@@ -68,8 +68,7 @@ async def recognise(db: Connection, caller: Caller, mark: str | None) -> tuple[s
         ) AS is_kept
         FROM projects WHERE id = %(project)s
         """,
-        project=caller.project_id,
-        subject=caller.subject,
+        **caller.whose,
         mark=mark,
     )
     return found["uid"], mark is not None and not found["is_kept"]
@@ -208,7 +207,7 @@ async def _store_messages(upload: Upload, batch: Sequence[Prepared]) -> list[boo
 async def _look_up(upload: Upload, messages: Sequence[Message]) -> list[Row]:
     """For each message: what is stored under its id, and where its session's numbers stand."""
     return await upload.db.rows(
-        """
+        f"""
         SELECT stored.number, stored.revision,
             (SELECT max(number) FROM messages
              WHERE project_id = %(project)s AND subject = %(subject)s) AS highest,
@@ -225,7 +224,7 @@ async def _look_up(upload: Upload, messages: Sequence[Message]) -> list[Row]:
              WITH ORDINALITY AS given
         LEFT JOIN LATERAL (
             SELECT number, revision FROM messages
-            WHERE project_id = %(project)s AND subject = %(subject)s AND id = given.id OFFSET 0
+            WHERE project_id = %(project)s AND subject = %(subject)s AND id = given.id {FENCE}
         ) stored ON true
         ORDER BY ordinality
         """,

@@ -8,19 +8,11 @@ from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
-from heyaira.continuity.project import (
-    Task,
-    TaskStatus,
-)
+from heyaira.continuity.project import Task, TaskStatus
 from heyaira.store import repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns, values_of
-from heyaira.store.results import (
-    TaskPage,
-    TaskResult,
-    page_end,
-    view,
-)
+from heyaira.store.results import TaskPage, TaskResult, page_end, view
 from heyaira.store.search.index import Category
 from heyaira.store.writes import Write
 
@@ -77,7 +69,7 @@ async def create(
         updated_at=write.now,
         updated_by=write.author,
     )
-    await write.insert("tasks", task)
+    await write.insert("tasks", **values_of(task))
     given = values_of(task, "title", "description", "status", "next_step", "repository")
     write.record("task.created", task, present(**given))
     return {"task": shrink(view(task), RESULT_BYTES)}
@@ -113,21 +105,8 @@ async def change(write: Write, action: str, task: Task, fields: Changes) -> Task
     task = replace(
         task, **changes, version=task.version + 1, updated_at=write.now, updated_by=write.author
     )
-    await write.db.run(
-        """
-        UPDATE tasks SET
-            version = %(version)s, status = %(status)s, title = %(title)s,
-            -- A long description that is set to itself is not stored again.
-            description = coalesce(%(new_description)s, description),
-            completed_work = %(completed_work)s, next_step = %(next_step)s, blockers = %(blockers)s,
-            repository = %(repository)s, receipt = %(receipt)s, branch = %(branch)s,
-            commit = %(commit)s, updated_at = %(updated_at)s, updated_by = %(updated_by)s
-        WHERE project_id = %(project)s AND number = %(number)s
-        """,
-        project=write.project_id,
-        new_description=changes.get("description"),
-        **values_of(task),
-    )
+    values = values_of(task, *changes, "version", "updated_at", "updated_by")
+    await write.update("tasks", task.number, **values)
     write.record(action, task, {"status": task.status, **changes})
     return task
 
@@ -147,6 +126,7 @@ async def list_page(
         _Listed,
         """
         SELECT total, page.* FROM (
+            -- Done tasks are many, so their number comes from the index's count.
             SELECT count(*) + (
                 SELECT coalesce(sum(documents), 0) FROM shelf_sizes
                 WHERE project_id = %(project)s AND owner = 0 AND shelf = %(done)s
@@ -156,6 +136,7 @@ async def list_page(
             WHERE project_id = %(project)s AND status = ANY (array_remove(%(statuses)s, 'done'))
         ) counted
         LEFT JOIN (
+            -- Status by status, so that the index gives each one's newest without a sort.
             SELECT task.* FROM unnest(%(statuses)s::text[]) wanted, LATERAL (
                 SELECT number, title, status, version, left(next_step, 2000) AS next_step,
                        left(blockers, 2000) AS blockers, repository, created_at, updated_at,

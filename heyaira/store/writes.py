@@ -1,23 +1,19 @@
 """Every change to a project: one transaction, under the project's lock, with its events."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, Literal, LiteralString, NamedTuple, TypeVar, cast
 
 import psycopg
 from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import (
-    Entry,
-    Receipt,
-    Task,
-)
+from heyaira.continuity.project import Entry, Event, Receipt, Task
 from heyaira.continuity.text import compact_json
-from heyaira.store.database import Connection, Row, unavailable, values_of
+from heyaira.store.database import OUTCOME_UNKNOWN, Connection, Row, unavailable, values_of
 from heyaira.store.search.index import INDEX_DOCUMENTS, Document, shared_document
 
 T = TypeVar("T")
@@ -44,14 +40,6 @@ class Request(NamedTuple):
         return cls(_digest([subject, request_id]), _digest(call))
 
 
-class _NewEvent(TypedDict):
-    number: int
-    action: str
-    target: str
-    version: int | None
-    changes: Mapping[str, object]
-
-
 @dataclass
 class Write:
     db: Connection
@@ -59,7 +47,7 @@ class Write:
     actor: str | None  # None is the operator
     now: datetime
     counters: dict[str, int]
-    events: list[_NewEvent] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
 
     @property
@@ -67,20 +55,22 @@ class Write:
         """The name that a record shows for the actor."""
         return self.actor or OPERATOR
 
-    async def insert(self, table: str, record: Entry | Task | Receipt, *computed: str) -> None:
-        """`computed` names the fields that are no column."""
-        values = values_of(record)
-        names = ["project_id", *(name for name in values if name not in computed)]
-        slots = ", ".join(f"%({name})s" for name in names)
-        statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({slots})"
-        await self.db.run(statement, project_id=self.project_id, **values)
+    async def insert(self, table: LiteralString, /, **values: object) -> None:
+        slots = ", ".join(f"%({name})s" for name in values)
+        statement = f"INSERT INTO {table} (project_id, {', '.join(values)}) VALUES (%(p)s, {slots})"
+        await self.db.run(statement, p=self.project_id, **values)
+
+    async def update(self, table: LiteralString, number: int, /, **values: object) -> None:
+        changes = ", ".join(f"{name} = %({name})s" for name in values)
+        statement = f"UPDATE {table} SET {changes} WHERE project_id = %(p)s AND number = %(n)s"
+        await self.db.run(statement, p=self.project_id, n=number, **values)
 
     def next_number(self, kind: Literal["event", "entry", "task", "receipt"]) -> int:
         self.counters[f"last_{kind}"] += 1
         return self.counters[f"last_{kind}"]
 
     def record(
-        self, action: str, target: Entry | Task | Receipt | str, changes: Mapping[str, object]
+        self, action: str, target: Entry | Task | Receipt | str, changes: dict[str, Any]
     ) -> None:
         """Note an event. A target that is a record is indexed as it is from now on."""
         number = self.next_number("event")
@@ -88,9 +78,7 @@ class Write:
         if not isinstance(target, str):
             self.documents.append(shared_document(self.project_id, target, number))
             target = target.id
-        self.events.append(
-            _NewEvent(number=number, action=action, target=target, version=version, changes=changes)
-        )
+        self.events.append(Event(number, self.now, self.actor, action, target, version, changes))
 
 
 async def perform(
@@ -107,8 +95,7 @@ async def perform(
         (counters,) = await locked.fetchall()
         if request and (first := await _first_run(db, project_id, request)):
             await db.commit()
-            replayed: T = first["result"]
-            return replayed
+            return cast(T, first["result"])
         write = Write(db, project_id, actor, counters.pop("now"), counters)
         result = await change(write)
         await _save(write, request, result)
@@ -119,10 +106,8 @@ async def perform(
     try:
         await db.commit()
     except psycopg.OperationalError:
-        raise unavailable(
-            "The database stopped answering, and whether this write was stored is unknown. "
-            "A retry with the same request_id is safe; without one, read first."
-        ) from None
+        advice = "A retry with the same request_id is safe; without one, read first."
+        raise unavailable(f"{OUTCOME_UNKNOWN} {advice}") from None
     return result
 
 
@@ -144,7 +129,9 @@ async def _first_run(db: Connection, project_id: int, request: Request) -> Row |
 
 
 async def _save(write: Write, request: Request | None, result: Any) -> None:
-    events = [dict(event) for event in write.events]
+    events = [
+        values_of(e, "number", "action", "target", "version", "changes") for e in write.events
+    ]
     if request and events:
         events[-1] |= {
             "request_key": f"\\x{request.key.hex()}",

@@ -19,8 +19,9 @@ from heyaira.auth.protocol import OAuthError, Parameters, parse_parameters
 from heyaira.auth.signing import Signer, same
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store.access import attempts, grants, keys, members, tokens
+from heyaira.store.access.members import Membership
 from heyaira.store.callers import ROLE_SCOPES
-from heyaira.store.database import Database, Row
+from heyaira.store.database import Database
 from heyaira.store.writes import Write, perform
 from heyaira.tools.errors import for_client
 from heyaira.web.middleware import status_and_headers
@@ -98,7 +99,7 @@ class Consent:
         subject, projects = await self._holder(key_hash)
         if not subject:
             return self.sign_in_page(_EXPIRED)
-        chosen = next((each for each in projects if each["name"] == form.get("project")), None)
+        chosen = next((each for each in projects if each.name == form.get("project")), None)
         scopes = form.getlist("scope")
         try:
             if not chosen:
@@ -112,7 +113,9 @@ class Consent:
             return self._choice_page(key_hash, subject, projects, chosen, scopes, error.message)
         return _redirect(self.asked.answer({"code": code}))
 
-    async def _grant(self, key_hash: bytes, subject: str, project: Row, scopes: list[str]) -> str:
+    async def _grant(
+        self, key_hash: bytes, subject: str, project: Membership, scopes: list[str]
+    ) -> str:
         asked = self.asked
 
         async def change(write: Write) -> str:
@@ -123,7 +126,7 @@ class Consent:
             if beyond := [scope for scope in scopes if scope not in ROLE_SCOPES[role]]:
                 raise HeyAiraError(
                     "forbidden",
-                    f"Your role in {project['name']} is {role}, which has no {beyond[0]} access.",
+                    f"Your role in {project.name} is {role}, which has no {beyond[0]} access.",
                 )
             allowed = [scope for scope in asked.scopes if scope in scopes]
             return await grants.create(
@@ -132,9 +135,9 @@ class Consent:
 
         async with self._database.connection() as db:
             await attempts.sweep(db)
-            return await perform(db, project["id"], subject, change)
+            return await perform(db, project.project_id, subject, change)
 
-    async def _holder(self, key_hash: bytes) -> tuple[str | None, list[Row]]:
+    async def _holder(self, key_hash: bytes) -> tuple[str | None, list[Membership]]:
         async with self._database.connection() as db:
             subject = await keys.subject_of(db, key_hash)
             return subject, await members.projects_of(db, subject) if subject else []
@@ -143,8 +146,8 @@ class Consent:
         self,
         key_hash: bytes,
         subject: str,
-        projects: list[Row],
-        chosen: Row | None = None,
+        projects: list[Membership],
+        chosen: Membership | None = None,
         ticked: Collection[str] = ("read", "write"),
         problem: str | None = None,
     ) -> Response:
@@ -152,7 +155,7 @@ class Consent:
             return self.sign_in_page(f"{subject} is a member of no project. Ask an owner for one.")
         # Any admin can add any subject to their project, so among several none is the default.
         chosen = projects[0] if len(projects) == 1 else chosen
-        possible = {scope for each in projects for scope in ROLE_SCOPES[each["role"]]}
+        possible = {scope for each in projects for scope in ROLE_SCOPES[each.role]}
         return self._page(
             "choose.html",
             problem,
@@ -162,7 +165,7 @@ class Consent:
             projects=projects,
             chosen=chosen,
             scopes=[scope for scope in self.asked.scopes if scope in possible],
-            checked=set(ticked).intersection(ROLE_SCOPES[chosen["role"]] if chosen else possible),
+            checked=set(ticked).intersection(ROLE_SCOPES[chosen.role] if chosen else possible),
         )
 
     def _page(self, template: str, problem: str | None, status: int, **values: Any) -> Response:

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from heyaira.admin import backup, migrations, schema
+from heyaira.admin import backup, migrations
 from heyaira.admin.backup import back_up
 from heyaira.admin.backup_checksum import append_checksum
 from heyaira.admin.pg_programs import Program, find_programs
@@ -161,8 +161,8 @@ def test_backup_and_restore_know_every_table_and_function(with_project):
     url = with_project("any")
     tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema")
     functions = sql(url, "SELECT proname FROM pg_proc WHERE pronamespace = 'public'::regnamespace")
-    assert {name for (name,) in tables} <= {*schema.created("TABLE"), *schema.BOOKKEEPING}
-    assert {name for (name,) in functions} <= set(schema.created("FUNCTION"))
+    assert {name for (name,) in tables} <= {*migrations.created("TABLE"), *migrations.BOOKKEEPING}
+    assert {name for (name,) in functions} <= set(migrations.created("FUNCTION"))
 
 
 def test_a_backup_replaces_a_file_only_when_asked(dump, with_project, new_database, tmp_path):

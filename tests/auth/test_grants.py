@@ -107,7 +107,7 @@ def test_a_consent_that_races_a_revocation_leaves_no_live_grant(flow, ending):
     *answers, _ = at_once([lambda: flow.submit(page)] * 8 + [end])
     assert {answer.status_code for answer in answers} <= {303, 403}
     listed = flow.project.run(lambda db: grants.list_all(db, flow.project.id))
-    assert [grant for grant in listed if not grant["revoked_at"]] == []
+    assert [grant for grant in listed if not grant.revoked_at] == []
 
 
 @pytest.mark.parametrize("kind", ["access_token", "refresh_token"])

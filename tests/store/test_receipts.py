@@ -79,3 +79,15 @@ def test_a_probe_consumes_nothing(project):
     assert first[:3] == ("Do the rest.", "a" * 40, "It is simplest.")
     assert recovered(c) == first
     assert project.stored() == before
+
+
+def test_a_task_keeps_its_repository_or_else_takes_its_receipts(client):
+    app, docs = "github.com/acme/app", "github.com/acme/docs"
+    for of_task, of_work, expected in [(app, docs, app), (None, docs, docs), (app, None, app)]:
+        started = start_work(client, new_task(client, repository=of_task), repository=of_work)
+        finished = finish_work(client, started)
+        stored = client.call("task_get", task_id=started["task"]["id"])
+        assert [each["task"]["repository"] for each in (started, finished, stored)] == [
+            expected
+        ] * 3
+        assert finished["receipt"]["repository"] == (of_work or of_task)

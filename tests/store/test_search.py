@@ -164,3 +164,14 @@ def test_a_rebuilt_index_equals_the_one_that_writes_kept_up(project, client):
     rebuild()
     assert index() == kept_up
     assert refused(client, "memory_search", cursor=cursor).code == "invalid_input"
+
+
+def test_where_thousands_match_the_first_page_is_still_best_first(project, client):
+    filler = "and much else besides " * 3
+    bodies = [f"cache zanzibar {filler * n}" for n in (1, 0, 2)]
+    second, first, third = (remember(client, "Entry", body) for body in bodies)
+    project.change(lambda write: seeding.add_entries(write, prose.entries(3000)), "owner")
+    query = "cache request zanzibar"
+    assert found(client, query=query)[:3] == [first, second, third]
+    items = client.call("context_expand", query=query)["items"]
+    assert [item["id"] for item in items[:3]] == [first, second, third]

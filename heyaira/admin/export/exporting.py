@@ -3,21 +3,12 @@
 from collections import Counter
 from typing import IO
 
-from psycopg import sql
-
 from heyaira.admin.export.lines import FORMAT, KINDS, VERSION
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.store.database import Connection, Row
 
 # JSON holds neither of these characters, so COPY passes each line on as it is.
-_ROWS = sql.SQL(r"""
-    COPY (
-        SELECT row_to_json(line) FROM (
-            SELECT {kind} AS kind, {columns} FROM {table}
-            WHERE {project_column} = {project} AND {wanted} ORDER BY {order}
-        ) line
-    ) TO STDOUT (FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02')
-""")
+_UNESCAPED = r"FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02'"
 # Valid inside a JSON string, but some readers would end the line there.
 _LINE_BREAKS = [(c.encode(), b"\\u%04x" % ord(c)) for c in "\x85\u2028\u2029"]
 
@@ -48,17 +39,17 @@ async def export_project(
     return counts
 
 
-def _rows(kind: str, project_id: int, private: bool) -> sql.Composed:
-    line = KINDS[kind]
-    return _ROWS.format(
-        kind=kind,
-        columns=sql.SQL(", ").join(map(sql.Identifier, line.model_fields)),
-        table=sql.Identifier(line.table),
-        project_column=sql.Identifier("id" if kind == "project" else "project_id"),
-        project=project_id,
-        wanted=sql.SQL("true" if private else line.shared_rows),
-        order=sql.SQL(line.order),
-    )
+def _rows(kind: str, project_id: int, private: bool) -> str:
+    line, key = KINDS[kind], "id" if kind == "project" else "project_id"
+    return f"""
+        COPY (
+            SELECT row_to_json(line) FROM (
+                SELECT '{kind}' AS kind, {", ".join(line.model_fields)} FROM {line.table}
+                WHERE {key} = {project_id:d} AND {"true" if private else line.shared_rows}
+                ORDER BY {line.order}
+            ) line
+        ) TO STDOUT ({_UNESCAPED})
+    """
 
 
 def _write(file: IO[bytes], line: Row) -> None:

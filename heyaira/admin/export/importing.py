@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import IO, LiteralString
 
 import psycopg
-from psycopg import sql
 
 from heyaira.admin import reindex
 from heyaira.admin.export.lines import KINDS
@@ -14,7 +13,7 @@ from heyaira.admin.export.reader import PREFIXES, Record, at_line, read_export
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import compact_json
 from heyaira.store.access.names import checked_name
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import FENCE, Connection, Row
 from heyaira.store.writes import Write, perform
 
 _BATCH_BYTES = 1024 * 1024
@@ -66,7 +65,8 @@ async def import_project(db: Connection, file: IO[bytes], name: str | None = Non
         # Tables grow during the import, and a plan made while one was small must not scan it.
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
     )
-    created = await db.row(
+    project_id = await db.value(
+        int,
         """
         INSERT INTO projects (uid, name, created_at, last_event, last_entry, last_task,
                               last_receipt)
@@ -76,7 +76,7 @@ async def import_project(db: Connection, file: IO[bytes], name: str | None = Non
         """,
         **project,
     )
-    if not created:
+    if not project_id:
         try:
             return await _compare(db, project, records, is_renamed=bool(name))
         finally:
@@ -95,7 +95,7 @@ async def import_project(db: Connection, file: IO[bytes], name: str | None = Non
 
     # A task and its last receipt point to each other.
     await db.execute("SET CONSTRAINTS ALL DEFERRED")
-    return await perform(db, created["id"], None, fill)
+    return await perform(db, project_id, None, fill)
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -113,15 +113,11 @@ def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 async def _insert(write: Write, batch: list[Record]) -> None:
     line = KINDS[batch[0].kind]
-    statement = sql.SQL(
-        """
-        INSERT INTO {table} (project_id, {columns})
-        SELECT %s, {columns} FROM json_populate_recordset(NULL::{table}, %s)
-        """
-    ).format(
-        table=sql.Identifier(line.table),
-        columns=sql.SQL(", ").join(map(sql.Identifier, line.model_fields)),
-    )
+    names = ", ".join(line.model_fields)
+    statement = f"""
+        INSERT INTO {line.table} (project_id, {names})
+        SELECT %s, {names} FROM json_populate_recordset(NULL::{line.table}, %s)
+    """
     try:
         async with write.db.transaction():
             await write.db.execute(statement, [write.project_id, _rows(batch)])
@@ -193,18 +189,19 @@ async def _compare(
         )
     for batch in _batches(record for record in records if record.kind in _IS_KNOWN):
         kind = batch[0].kind
-        unknown = await db.row(
+        unknown = await db.value(
+            int,
             f"""
             SELECT ordinality FROM json_populate_recordset(NULL::{KINDS[kind].table}, %(rows)s)
                 WITH ORDINALITY AS given
-            WHERE NOT EXISTS ({_IS_KNOWN[kind]} OFFSET 0) LIMIT 1
+            WHERE NOT EXISTS ({_IS_KNOWN[kind]} {FENCE}) LIMIT 1
             """,
             project=here["id"],
             rows=_rows(batch),
         )
         if unknown:
             raise at_line(
-                batch[unknown["ordinality"] - 1].line,
+                batch[unknown - 1].line,
                 f"The project is here already, as {here['name']}, and lacks this {kind}. "
                 "Import never merges: import the file into another database.",
             )

@@ -10,9 +10,11 @@ from typing import Annotated, Any, ClassVar, Literal, LiteralString
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_snake
 
 from heyaira.continuity import limits
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import EntryType, TaskStatus
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import storable
 from heyaira.continuity.validation import PATH_CHARACTERS, clean_json, validate
@@ -55,7 +57,6 @@ Json = Annotated[dict[str, Any], AfterValidator(lambda value: clean_json(value, 
 Number = Annotated[int, Field(ge=1, lt=10**9)]
 Count = Annotated[int, Field(ge=0, lt=10**9)]
 Position = Annotated[int, Field(ge=0, lt=2**53)]
-TaskStatus = Literal["todo", "in_progress", "blocked", "done"]
 
 
 class Strict(BaseModel):
@@ -148,7 +149,7 @@ class Receipt(Line):
 class Entry(Line):
     table = "entries"
     number: Number
-    type: Literal["note", "decision", "constraint"]
+    type: EntryType
     title: Label
     body: Text
     rationale: Text
@@ -238,17 +239,5 @@ class SyncMark(Line):
     mark: Label
 
 
-# In the order of the file, where a record follows those that it points to.
-KINDS: dict[str, type[Line]] = {
-    "project": Project,
-    "member": Member,
-    "repository": Repository,
-    "task": Task,
-    "receipt": Receipt,
-    "entry": Entry,
-    "event": Event,
-    "forget": Forget,
-    "message": Message,
-    "checkpoint": Checkpoint,
-    "sync_mark": SyncMark,
-}
+# The classes above are in the order of the file: a record follows those that it points to.
+KINDS = {to_snake(line.__name__): line for line in Line.__subclasses__()}

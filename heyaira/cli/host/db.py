@@ -40,7 +40,7 @@ def restore(file: Path, replace: bool) -> None:
     """Restore a backup, all of it or nothing."""
     with database_url() as url:
         migrated = restore_backup(url, file, replace=replace)
-        names = [project["name"] for project in on_database(projects.list_all)]
+        names = [project.name for project in on_database(projects.list_all)]
         print_text(f"Restored {file}. Projects: {', '.join(names) or 'none'}.")
         if migrated:
             print_text(f"Applied {', '.join(migrated)}.")
@@ -59,8 +59,8 @@ def reindex() -> None:
 
     async def all_projects(db: Connection) -> None:
         for project in await projects.list_all(db):
-            total = await reindex_project(db, await projects.find(db, project["id"]))
-            print_text(f"{project['name']}: indexed {total} records.")
+            total = await reindex_project(db, await projects.find(db, project.id))
+            print_text(f"{project.name}: indexed {total} records.")
         await db.execute("VACUUM ANALYZE documents, postings")
 
     on_database(all_projects)

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 import click
 
-from heyaira.cli.host.operator import change_project, external_url, read_project
-from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
+from heyaira.cli.host.operator import change_project, external_url, print_records, read_project
+from heyaira.cli.output import json_option, print_json, print_note, print_text
 from heyaira.remote.client import LOOPBACK_HOSTS, origin_of
 from heyaira.remote.local_server import url_file
 from heyaira.store.access import keys, members
@@ -22,7 +22,7 @@ def member() -> None:
 
 @member.command()
 @click.argument("project")
-@click.argument("subject")
+@click.argument("subject", type=str.strip)
 @click.option("--role", required=True, type=click.Choice(list(ROLE_SCOPES), case_sensitive=False))
 @json_option
 def add(project: str, subject: str, role: str, as_json: bool) -> None:
@@ -30,22 +30,26 @@ def add(project: str, subject: str, role: str, as_json: bool) -> None:
     url = _mcp_url()
 
     async def change(write: Write) -> Row:
-        before = await members.role_of(write.db, write.project_id, subject.strip())
-        added = await members.set_role(write, subject, role)
-        projects = await members.projects_of(write.db, added["subject"])
-        return added | {
-            "project": next(each["name"] for each in projects if each["id"] == write.project_id),
-            "other_projects": [each["name"] for each in projects if each["id"] != write.project_id],
+        before = await members.role_of(write.db, write.project_id, subject)
+        await members.set_role(write, subject, role)
+        projects = await members.projects_of(write.db, subject)
+        return {
+            "subject": subject,
+            "role": role,
+            "project": next(each.name for each in projects if each.project_id == write.project_id),
+            "other_projects": [
+                each.name for each in projects if each.project_id != write.project_id
+            ],
             "was_member": before != members.NO_ROLE,
             "url": url,
-            "key": await keys.create_first(write.db, added["subject"]),
+            "key": await keys.create_first(write.db, subject),
         }
 
     added = change_project(project, change)
     if as_json:
         print_json(added)
         return
-    print_note(f"{added['subject']} is now {role} in {added['project']}.")
+    print_note(f"{subject} is now {role} in {added['project']}.")
     if added["was_member"] and not added["key"]:
         return
     if added["other_projects"]:
@@ -72,7 +76,7 @@ def revoke(project: str, subject: str) -> None:
 @json_option
 def list_members(project: str, as_json: bool) -> None:
     """List a project's members."""
-    print_table(read_project(project, members.list_all), as_json)
+    print_records(read_project(project, members.list_all), as_json)
 
 
 def _mcp_url() -> str | None:

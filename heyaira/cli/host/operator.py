@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
@@ -11,11 +11,13 @@ from psycopg.conninfo import conninfo_to_dict
 
 from heyaira.admin import migrations
 from heyaira.admin.embedded import EmbeddedDatabase
+from heyaira.cli.output import print_table
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.redaction import redact
 from heyaira.store import writes
 from heyaira.store.access import projects
 from heyaira.store.database import Connection, connect
+from heyaira.store.results import as_json
 
 T = TypeVar("T")
 
@@ -70,3 +72,7 @@ def read_project(name: str, read: Callable[[Connection, int], Awaitable[T]]) -> 
 
 def change_project(name: str, change: Callable[[writes.Write], Awaitable[T]]) -> T:
     return read_project(name, lambda db, project_id: writes.perform(db, project_id, None, change))
+
+
+def print_records(records: Iterable[object], in_json: bool) -> None:
+    print_table([as_json(record) for record in records], in_json)

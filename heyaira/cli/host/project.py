@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from heyaira.admin.new_files import new_file
-from heyaira.cli.host.operator import on_database, read_project
-from heyaira.cli.output import json_option, print_note, print_record, print_table, print_text
+from heyaira.cli.host.operator import on_database, print_records, read_project
+from heyaira.cli.output import json_option, print_note, print_record, print_text
+from heyaira.store import results
 from heyaira.store.access import projects
 
 
@@ -23,14 +24,15 @@ def project() -> None:
 @json_option
 def create(name: str, owner: str, as_json: bool) -> None:
     """Create a project."""
-    print_record(on_database(lambda db: projects.create(db, name, owner)), as_json)
+    made = on_database(lambda db: projects.create(db, name, owner))
+    print_record(results.as_json(made) | {"owner": owner.strip()}, as_json)
 
 
 @project.command("list")
 @json_option
 def list_projects(as_json: bool) -> None:
     """List all projects."""
-    print_table(on_database(projects.list_all), as_json)
+    print_records(on_database(projects.list_all), as_json)
 
 
 @project.command("export")

@@ -6,9 +6,9 @@ import click
 
 from heyaira.cli.host.operator import change_project, read_project
 from heyaira.cli.output import json_option, print_record, print_table, print_text
+from heyaira.continuity.project import Repository
 from heyaira.store import repositories
 
-_COLUMNS = ("repository", "url", "default_branch", "installation", "permissions")
 _PERMISSION = re.compile(r"([a-z_]+)=(read|write|admin)")
 
 
@@ -52,7 +52,7 @@ def bind(
 def revoke(project: str, url: str) -> None:
     """Unbind a repository. Records that name it are kept."""
     revoked = change_project(project, lambda write: repositories.revoke(write, url))
-    print_text(f"Revoked {revoked['repository']}.")
+    print_text(f"Revoked {revoked}.")
 
 
 @repo.command("list")
@@ -61,7 +61,7 @@ def revoke(project: str, url: str) -> None:
 def list_repositories(project: str, as_json: bool) -> None:
     """List a project's repositories."""
     bound = read_project(project, repositories.list_all)
-    print_table([dict.fromkeys(_COLUMNS) | row for row in bound], as_json)
+    print_table([{**dict.fromkeys(Repository.__annotations__), **row} for row in bound], as_json)
 
 
 def _permission(given: str) -> tuple[str, str]:

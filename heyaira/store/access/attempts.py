@@ -29,7 +29,8 @@ async def count(db: Connection, what: str, limit: int) -> int:
 
 async def sweep(db: Connection) -> None:
     """Remove expired counts, registrations, codes and grants. Run by the requests that add them."""
-    # Skipping locked rows keeps two sweeps from waiting for each other.
+    # Skipping locked rows keeps two sweeps from waiting for each other. ANY (ARRAY(...)) finds
+    # each row by its key, where IN could be planned as a join that scans the table.
     await db.run(
         """
         WITH old_attempts AS (

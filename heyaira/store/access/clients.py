@@ -31,10 +31,8 @@ async def register(db: Connection, name: str, redirect_uris: list[str], auth_met
 
 
 async def find(db: Connection, client_id: str) -> Client | None:
-    row = await db.row(
-        "SELECT id, name, redirect_uris, auth_method FROM clients WHERE id = %(id)s", id=client_id
-    )
-    return Client(**row) if row else None
+    query = "SELECT id, name, redirect_uris, auth_method FROM clients WHERE id = %(id)s"
+    return await db.record(Client, query, id=client_id)
 
 
 async def keep(db: Connection, client_id: str) -> None:

@@ -1,15 +1,15 @@
 """Grants: what one member allowed one client to do in one project."""
 
 import secrets
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from heyaira.continuity.text import timestamp
 from heyaira.store.access import clients
 from heyaira.store.access.tokens import hash_secret, new_secret
 from heyaira.store.callers import CALLER_OF_CREDENTIAL, Caller
-from heyaira.store.database import Connection, Row
-from heyaira.store.writes import Write, perform
+from heyaira.store.database import Connection, columns
+from heyaira.store.writes import Write
 
 CODE_PREFIX = "hyc_"
 CODE_LIFETIME = timedelta(minutes=5)
@@ -36,6 +36,18 @@ class Grant(NamedTuple):
     code_challenge: str
 
 
+@dataclass(frozen=True, slots=True)
+class ListedGrant:
+    id: str
+    subject: str
+    client: str
+    redirect_uri: str
+    scopes: list[str]
+    created_at: datetime
+    refreshed_at: datetime | None
+    revoked_at: datetime | None
+
+
 async def create(
     write: Write,
     subject: str,
@@ -46,24 +58,18 @@ async def create(
 ) -> str:
     """Record a consent, and give its authorization code."""
     grant_id, code = f"gr-{secrets.token_hex(8)}", new_secret(CODE_PREFIX)
-    await write.db.run(
-        """
-        INSERT INTO grants (project_id, id, subject, scopes, client_id, client_name, auth_method,
-                            redirect_uri, code_hash, code_challenge, expires_at)
-        VALUES (%(project)s, %(id)s, %(subject)s, %(scopes)s, %(client)s, %(name)s, %(method)s,
-                %(redirect_uri)s, %(hash)s, %(challenge)s, now() + %(lifetime)s)
-        """,
-        project=write.project_id,
+    await write.insert(
+        "grants",
         id=grant_id,
         subject=subject,
         scopes=scopes,
-        client=client.id,
-        name=client.name,
-        method=client.auth_method,
+        client_id=client.id,
+        client_name=client.name,
+        auth_method=client.auth_method,
         redirect_uri=redirect_uri,
-        hash=hash_secret(code),
-        challenge=code_challenge,
-        lifetime=CODE_LIFETIME,
+        code_hash=hash_secret(code),
+        code_challenge=code_challenge,
+        expires_at=write.now + CODE_LIFETIME,
     )
     await clients.keep(write.db, client.id)
     write.record("grant.created", grant_id, {"scopes": scopes, "client": client.name})
@@ -71,13 +77,11 @@ async def create(
 
 
 async def find(db: Connection, grant_id: str) -> Grant | None:
-    row = await db.row(f"{_FIND} AND g.id = %(id)s", id=grant_id)
-    return Grant(**row) if row else None
+    return await db.record(Grant, f"{_FIND} AND g.id = %(id)s", id=grant_id)
 
 
 async def find_by_code(db: Connection, code: str) -> Grant | None:
-    row = await db.row(f"{_FIND} AND code_hash = %(hash)s", hash=hash_secret(code))
-    return Grant(**row) if row else None
+    return await db.record(Grant, f"{_FIND} AND code_hash = %(hash)s", hash=hash_secret(code))
 
 
 async def rotate(db: Connection, grant_id: str, generation: int) -> bool:
@@ -109,7 +113,8 @@ async def refresh(db: Connection, grant_id: str, generation: int) -> int | None:
     """The generation that the holder of this one gets. None if it was replaced too long ago."""
     if await rotate(db, grant_id, generation):
         return generation + 1
-    current = await db.row(
+    return await db.value(
+        int,
         f"""
         SELECT g.generation FROM grants g
         JOIN rotations r ON r.project_id = g.project_id AND r.grant_id = g.id
@@ -120,44 +125,20 @@ async def refresh(db: Connection, grant_id: str, generation: int) -> int | None:
         generation=generation,
         grace=REPLAY_GRACE,
     )
-    return current["generation"] if current else None
 
 
-async def revoke(db: Connection, grant_id: str, reason: str) -> bool:
-    """False if there is no such grant."""
-    grant = await db.row("SELECT project_id FROM grants WHERE id = %(id)s", id=grant_id)
-    if not grant:
-        return False
-
-    async def change(write: Write) -> None:
-        if await db.run(
-            "UPDATE grants SET revoked_at = now() WHERE id = %(id)s AND revoked_at IS NULL",
-            id=grant_id,
-        ):
-            write.record("grant.revoked", grant_id, {"reason": reason})
-
-    await perform(db, grant["project_id"], None, change)
-    return True
-
-
-async def list_all(db: Connection, project_id: int) -> list[Row]:
-    grants = await db.rows(
-        """
-        SELECT id, subject, client_name AS client, redirect_uri, scopes,
-               created_at, refreshed_at, revoked_at
-        FROM grants WHERE project_id = %(project)s AND expires_at > now() ORDER BY created_at
-        """,
-        project=project_id,
-    )
-    times = ("created_at", "refreshed_at", "revoked_at")
-    return [
-        grant | {name: grant[name] and timestamp(grant[name]) for name in times} for grant in grants
-    ]
+async def list_all(db: Connection, project_id: int) -> list[ListedGrant]:
+    query = f"""
+        SELECT {columns(ListedGrant, client="client_name")} FROM grants
+        WHERE project_id = %(project)s AND expires_at > now() ORDER BY created_at
+    """
+    return await db.records(ListedGrant, query, project=project_id)
 
 
 async def authenticate(db: Connection, grant_id: str, project: str, scope: str) -> Caller | None:
     """The caller behind an access token's claims, which can narrow the grant but not widen it."""
-    row = await db.row(
+    return await db.record(
+        Caller,
         f"""
         WITH credential AS (
             SELECT project_id, subject, id,
@@ -170,4 +151,3 @@ async def authenticate(db: Connection, grant_id: str, project: str, scope: str) 
         project=project,
         scope=scope,
     )
-    return Caller(**row) if row else None

@@ -1,7 +1,7 @@
 """Personal keys, which sign in on the consent page. A subject has one, for all their projects."""
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.store.access import grants, members
+from heyaira.store.access import members, tokens
 from heyaira.store.access.tokens import hash_secret, new_secret
 from heyaira.store.database import Connection
 
@@ -41,17 +41,16 @@ async def revoke(db: Connection, subject: str) -> int:
     """Revoke the key and all the subject's grants, and count the grants."""
     # The key goes first: that waits for a consent in progress, whose grant is then found below.
     had_key = await db.run("DELETE FROM keys WHERE subject = %(subject)s", subject=subject)
-    live = await db.rows(
-        "SELECT id FROM grants WHERE subject = %(subject)s AND revoked_at IS NULL", subject=subject
-    )
+    query = "SELECT id FROM grants WHERE subject = %(subject)s AND revoked_at IS NULL"
+    live = await db.values(query, subject=subject)
     if not had_key and not live:
         raise HeyAiraError("not_found", f"{subject} has no key.")
-    for grant in live:
-        await grants.revoke(db, grant["id"], "key revoked")
+    for grant_id in live:
+        await tokens.revoke(db, "grant", grant_id, reason="key revoked")
     return len(live)
 
 
 async def subject_of(db: Connection, key_hash: bytes) -> str | None:
     """Whose key this is. Within a transaction, it cannot be revoked until the commit."""
-    key = await db.row("SELECT subject FROM keys WHERE hash = %(hash)s FOR SHARE", hash=key_hash)
-    return key["subject"] if key else None
+    query = "SELECT subject FROM keys WHERE hash = %(hash)s FOR SHARE"
+    return await db.value(str, query, hash=key_hash)

@@ -1,15 +1,33 @@
 """Memberships: which subject has which role in a project."""
 
+from dataclasses import dataclass
+from datetime import datetime
+
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import timestamp
 from heyaira.store.access.names import checked_name
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection, columns
 from heyaira.store.writes import Write
 
 NO_ROLE = "none"
 
+_CURRENT = "FROM members WHERE project_id = %(project)s AND revoked_at IS NULL"
 
-async def set_role(write: Write, subject: str, role: str) -> Row:
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    subject: str
+    role: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    project_id: int
+    name: str  # the project's
+    role: str
+
+
+async def set_role(write: Write, subject: str, role: str) -> None:
     """Add a member or change their role. NO_ROLE revokes them, and their credentials for good."""
     subject = checked_name("subject", subject)
     before = await role_of(write.db, write.project_id, subject)
@@ -34,37 +52,24 @@ async def set_role(write: Write, subject: str, role: str) -> Row:
             role=role,
         )
     write.record("member.set", subject, {"role": role})
-    return {"subject": subject, "role": role}
 
 
 async def role_of(db: Connection, project_id: int, subject: str) -> str:
-    member = await db.row(
-        """
-        SELECT role FROM members
-        WHERE project_id = %(project)s AND subject = %(subject)s AND revoked_at IS NULL
-        """,
-        project=project_id,
-        subject=subject,
-    )
-    return member["role"] if member else NO_ROLE
+    query = f"SELECT role {_CURRENT} AND subject = %(subject)s"
+    return await db.value(str, query, project=project_id, subject=subject) or NO_ROLE
 
 
-async def list_all(db: Connection, project_id: int) -> list[Row]:
-    members = await db.rows(
-        """
-        SELECT subject, role, created_at FROM members
-        WHERE project_id = %(project)s AND revoked_at IS NULL ORDER BY subject
-        """,
-        project=project_id,
-    )
-    return [member | {"created_at": timestamp(member["created_at"])} for member in members]
+async def list_all(db: Connection, project_id: int) -> list[Member]:
+    query = f"SELECT {columns(Member)} {_CURRENT} ORDER BY subject"
+    return await db.records(Member, query, project=project_id)
 
 
-async def projects_of(db: Connection, subject: str) -> list[Row]:
+async def projects_of(db: Connection, subject: str) -> list[Membership]:
     """For the subject or the operator alone: no project learns of its members' other ones."""
-    return await db.rows(
+    return await db.records(
+        Membership,
         """
-        SELECT p.id, p.name, m.role FROM members m JOIN projects p ON p.id = m.project_id
+        SELECT project_id, p.name, m.role FROM members m JOIN projects p ON p.id = m.project_id
         WHERE m.subject = %(subject)s AND m.revoked_at IS NULL ORDER BY p.name
         """,
         subject=subject,
@@ -83,7 +88,7 @@ async def _check_authority(write: Write, roles: set[str]) -> None:
 
 
 async def _count_owners(write: Write) -> int:
-    return sum(member["role"] == "owner" for member in await list_all(write.db, write.project_id))
+    return sum(member.role == "owner" for member in await list_all(write.db, write.project_id))
 
 
 async def _revoke(write: Write, subject: str) -> None:

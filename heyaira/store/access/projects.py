@@ -1,18 +1,29 @@
 """Projects: the tenant and the security boundary."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import timestamp
 from heyaira.store.access import members
 from heyaira.store.access.names import checked_name
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection, columns
 from heyaira.store.writes import Write, perform
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    name: str
+    id: str  # the public one
+    created_at: datetime
+
+
+_COLUMNS = columns(Project, id="uid::text")
 
 
 async def create(
     db: Connection, name: str, owner: str, then: Callable[[Write], Awaitable[None]] | None = None
-) -> Row:
+) -> Project:
     """Create a project with its owner, and whatever `then` adds, in one transaction."""
     name, owner = checked_name("A project's name", name), checked_name("A subject", owner)
 
@@ -24,37 +35,24 @@ async def create(
 
     # `perform` goes on with this transaction, and commits it.
     await db.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
-    project = await db.row(
-        "INSERT INTO projects (name) VALUES (%(name)s) ON CONFLICT (name) DO NOTHING RETURNING *",
-        name=name,
-    )
+    adding = "INSERT INTO projects (name) VALUES (%(name)s) ON CONFLICT (name) DO NOTHING"
+    project = await db.record(Project, f"{adding} RETURNING {_COLUMNS}", name=name)
     if not project:
         await db.rollback()
         raise HeyAiraError("invalid_input", f"A project named {name} exists already.")
-    await perform(db, project["id"], None, found)
-    return _view(project) | {"owner": owner}
+    await perform(db, await find(db, project.id), None, found)
+    return project
 
 
 async def find(db: Connection, name: str) -> int:
     """The project's internal id, given its name or its public id."""
-    project = await db.row(
-        "SELECT id FROM projects WHERE %(name)s IN (name, uid::text)", name=name.strip()
+    query = "SELECT id FROM projects WHERE %(name)s IN (name, uid::text)"
+    if project_id := await db.value(int, query, name=name.strip()):
+        return project_id
+    raise HeyAiraError(
+        "not_found", f"There is no project named {name}. See `heyaira project list`."
     )
-    if not project:
-        raise HeyAiraError(
-            "not_found", f"There is no project named {name}. See `heyaira project list`."
-        )
-    project_id: int = project["id"]
-    return project_id
 
 
-async def list_all(db: Connection) -> list[Row]:
-    return [_view(project) for project in await db.rows("SELECT * FROM projects ORDER BY name")]
-
-
-def _view(project: Row) -> Row:
-    return {
-        "name": project["name"],
-        "id": str(project["uid"]),
-        "created_at": timestamp(project["created_at"]),
-    }
+async def list_all(db: Connection) -> list[Project]:
+    return await db.records(Project, f"SELECT {_COLUMNS} FROM projects ORDER BY name")

@@ -3,17 +3,29 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import timestamp
 from heyaira.store.access import members
 from heyaira.store.callers import CALLER_OF_CREDENTIAL, Caller
-from heyaira.store.database import Connection, Row
+from heyaira.store.database import Connection, columns, values_of
+from heyaira.store.results import as_json
 from heyaira.store.writes import Write, perform
 
 PREFIX = "hya_"
 DEFAULT_SCOPES = ("read", "write")
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: str
+    subject: str
+    scopes: list[str]
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None = None
 
 
 def new_secret(prefix: str) -> str:
@@ -31,56 +43,41 @@ async def create(
     secret: str,
     scopes: Iterable[str] = DEFAULT_SCOPES,
     days: float | None = None,
-) -> Row:
+) -> Token:
     subject = subject.strip()
     if await members.role_of(write.db, write.project_id, subject) == members.NO_ROLE:
         raise HeyAiraError(
             "not_found", f"{subject} is not a member of this project. Use `heyaira member add`."
         )
-    token = _view(
-        await write.db.one(
-            """
-            INSERT INTO tokens (project_id, id, subject, hash, scopes, expires_at)
-            VALUES (%(project)s, %(id)s, %(subject)s, %(hash)s, %(scopes)s, %(expires)s)
-            RETURNING *
-            """,
-            project=write.project_id,
-            id=f"tk-{secrets.token_hex(6)}",
-            subject=subject,
-            hash=hash_secret(secret),
-            scopes=sorted(set(scopes)),
-            expires=None if days is None else write.now + timedelta(days=days),
-        )
-    )
-    write.record("token.created", token["id"], token)
+    expiry = None if days is None else write.now + timedelta(days=days)
+    token = Token(f"tk-{secrets.token_hex(6)}", subject, sorted(set(scopes)), write.now, expiry)
+    await write.insert("tokens", **values_of(token), hash=hash_secret(secret))
+    write.record("token.created", token.id, as_json(token))
     return token
 
 
-async def revoke(db: Connection, token_id: str) -> None:
-    token = await db.row("SELECT project_id FROM tokens WHERE id = %(id)s", id=token_id)
-    if not token:
-        raise HeyAiraError("not_found", "No token has that id. See `heyaira token list PROJECT`.")
+async def revoke(db: Connection, kind: Literal["token", "grant"], id: str, **details: str) -> bool:
+    """False if there is no such token or grant."""
+    project_id = await db.value(int, f"SELECT project_id FROM {kind}s WHERE id = %(id)s", id=id)
+    revoking = f"UPDATE {kind}s SET revoked_at = now() WHERE id = %(id)s AND revoked_at IS NULL"
 
     async def change(write: Write) -> None:
-        if await db.run(
-            "UPDATE tokens SET revoked_at = now() WHERE id = %(id)s AND revoked_at IS NULL",
-            id=token_id,
-        ):
-            write.record("token.revoked", token_id, {})
+        if await db.run(revoking, id=id):
+            write.record(f"{kind}.revoked", id, details)
 
-    await perform(db, token["project_id"], None, change)
+    if project_id:
+        await perform(db, project_id, None, change)
+    return bool(project_id)
 
 
-async def list_all(db: Connection, project_id: int) -> list[Row]:
-    tokens = await db.rows(
-        "SELECT * FROM tokens WHERE project_id = %(project)s ORDER BY created_at",
-        project=project_id,
-    )
-    return [_view(token) for token in tokens]
+async def list_all(db: Connection, project_id: int) -> list[Token]:
+    query = f"SELECT {columns(Token)} FROM tokens WHERE project_id = %(id)s ORDER BY created_at"
+    return await db.records(Token, query, id=project_id)
 
 
 async def authenticate(db: Connection, secret: str) -> Caller | None:
-    row = await db.row(
+    return await db.record(
+        Caller,
         f"""
         WITH credential AS (
             SELECT project_id, subject, id, scopes FROM tokens
@@ -90,11 +87,3 @@ async def authenticate(db: Connection, secret: str) -> Caller | None:
         """,
         hash=hash_secret(secret),
     )
-    return Caller(**row) if row else None
-
-
-def _view(token: Row) -> Row:
-    times = ("created_at", "expires_at", "revoked_at")
-    return {name: token[name] for name in ("id", "subject", "scopes")} | {
-        name: token[name] and timestamp(token[name]) for name in times
-    }

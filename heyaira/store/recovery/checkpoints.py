@@ -3,7 +3,7 @@
 from heyaira.continuity.briefing.situation import Thread
 from heyaira.continuity.project import Receipt
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection
+from heyaira.store.database import FENCE, Connection
 from heyaira.store.search.scope import IN_REPOSITORY
 
 _LISTED = 4
@@ -56,7 +56,7 @@ async def for_probe(
         SELECT (ARRAY['session', 'task', 'branch', 'candidate'])[rule + 1] AS match, found.*
         FROM best b, LATERAL (
             SELECT subject AS author, at, task, record AS checkpoint FROM checkpoints
-            WHERE project_id = %(project)s AND subject = b.subject AND session = b.session OFFSET 0
+            WHERE project_id = %(project)s AND subject = b.subject AND session = b.session {FENCE}
         ) found
         ORDER BY rule, found.at DESC
         """,

@@ -12,14 +12,12 @@ from heyaira.continuity.budget.cursors import (
     unpack_numbers,
 )
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import (
-    Event,
-    StoredCheckpoint,
-)
+from heyaira.continuity.project import Event, StoredCheckpoint
 from heyaira.store import tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, columns
+from heyaira.store.database import FENCE, Connection, columns
 from heyaira.store.recovery import items
+from heyaira.store.results import View
 from heyaira.store.search import ranked
 from heyaira.store.search.index import SUPERSEDED, Category
 from heyaira.store.search.scope import IN_REPOSITORY, Scope, Snapshot, count_records, walk
@@ -40,7 +38,7 @@ class _Call(NamedTuple):
     totals: dict[str, int]
 
     @property
-    def frame(self) -> Row:
+    def frame(self) -> View:
         return {"project": self.caller.project}
 
 
@@ -63,7 +61,7 @@ async def expand(
     task: int | None,
     item_id: str | None,
     budget: int,
-) -> Row:
+) -> View:
     if item_id and query:
         raise HeyAiraError("invalid_input", "Give either item_id or query, not both.")
     mode, place, repository = _READ if item_id else _RANK if query else _WALK, [], ""
@@ -87,7 +85,7 @@ async def expand(
     return await _walk(call, Scope(task=task, repository=repository or None), place)
 
 
-async def _read(call: _Call, task: int | None, item_id: str | None, place: Sequence[str]) -> Row:
+async def _read(call: _Call, task: int | None, item_id: str | None, place: Sequence[str]) -> View:
     name, pinned, offset = place or (item_id or "", "", "")
     item, version = await items.read(call.db, call.caller, name, int(pinned) if pinned else None)
     if place and item_id and item_id != name:
@@ -99,7 +97,7 @@ async def _read(call: _Call, task: int | None, item_id: str | None, place: Seque
     return pages.read_whole(call.frame, item, offset, call.totals, call.budget, cursor_at)
 
 
-async def _rank(call: _Call, task: int | None, query: str | None, place: Sequence[str]) -> Row:
+async def _rank(call: _Call, task: int | None, query: str | None, place: Sequence[str]) -> View:
     db, caller, budget, totals = call
     limit = pages.items_to_fetch(budget)
     ranking = await ranked.rank(db, caller, Scope(_SEARCHED, task), query, place, limit, budget)
@@ -109,13 +107,13 @@ async def _rank(call: _Call, task: int | None, query: str | None, place: Sequenc
         return caller.seal(_PURPOSE, [_RANK, task, None, *after]) if after else None
 
     found = await items.load(db, caller, ranking.keys)
-    ranking.hits = [hit for hit in ranking.hits if hit[1] in found]
+    ranking.hits = [hit for hit in ranking.hits if hit.key in found]
     return pages.fill_page(
         call.frame, list(found.values()), totals, budget, cursor_after, ranking.terms
     )
 
 
-async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> Row:
+async def _walk(call: _Call, scope: Scope, place: Sequence[str]) -> View:
     db, caller, budget, totals = call
     snapshot, after, skip = Snapshot.of(caller), (0, 0), ""
     if place:
@@ -152,6 +150,7 @@ async def _shared_checkpoints(
     rows = await call.db.rows(
         f"""
         SELECT position, {columns(StoredCheckpoint)} FROM (
+            -- Member and checkpoint as one number, which a cursor can hold.
             SELECT c.*, m.number::bigint << 32 | c.number AS position
             FROM checkpoints c JOIN members m USING (project_id, subject)
             WHERE project_id = %(project)s AND shared AND subject <> %(subject)s
@@ -160,8 +159,7 @@ async def _shared_checkpoints(
         WHERE position < coalesce(%(before)s::bigint, position + 1)
         ORDER BY position DESC LIMIT %(limit)s
         """,
-        project=call.caller.project_id,
-        subject=call.caller.subject,
+        **call.caller.whose,
         task=scope.task,
         repository=scope.repository,
         before=before,
@@ -184,12 +182,12 @@ async def _earlier_versions(
             SELECT number, target, version FROM events
             WHERE project_id = %(project)s AND version > 1 AND number < %(before)s AND {of_task}
               AND (SELECT {IN_REPOSITORY} FROM tasks
-                   WHERE project_id = %(project)s AND number = substr(target, 3)::int)
+                   WHERE project_id = %(project)s AND number = substr(target, 3)::int)  -- T-12: 12
             ORDER BY number DESC LIMIT %(limit)s
         ) later, LATERAL (
             SELECT {columns(Event)} FROM events
             WHERE project_id = %(project)s AND target = later.target AND version = later.version - 1
-            OFFSET 0
+            {FENCE}
         ) earlier
         ORDER BY position DESC
         """,

@@ -12,18 +12,11 @@ from heyaira.continuity.budget.pages import Item
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.checkpoints.whole import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import (
-    Entry,
-    Event,
-    Receipt,
-    StoredCheckpoint,
-    StoredMessage,
-    Task,
-)
+from heyaira.continuity.project import Entry, Event, Receipt, StoredCheckpoint, StoredMessage, Task
 from heyaira.continuity.text import timestamp
 from heyaira.store import history, memory, receipts, tasks
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, array, columns, values_of
+from heyaira.store.database import Connection, columns, values_of
 from heyaira.store.search.index import CHECKPOINT, MESSAGE, key_of, record_of
 
 _ITEM_ID = re.compile(r"(?P<name>#?(?P<kind>[MTR])[^@]+)(?:@(?P<version>[0-9]{1,9}))?")
@@ -48,16 +41,8 @@ async def load(db: Connection, caller: Caller, keys: Sequence[int]) -> dict[int,
     for kind, wanted in numbers.items():
         record_type, select, as_item = _KINDS[kind]
         own = "AND subject = %(subject)s" if kind in (CHECKPOINT, MESSAGE) else ""
-        records = await db.records(
-            record_type,
-            f"""
-            SELECT record.* FROM unnest(%(numbers)s::bigint[]) n,
-            LATERAL ({select} WHERE project_id = %(project)s {own} AND number = n OFFSET 0) record
-            """,
-            project=caller.project_id,
-            subject=caller.subject,
-            numbers=array(wanted),
-        )
+        query = f"{select} WHERE project_id = %(project)s {own}"
+        records = await db.by_numbers(record_type, query, wanted, **caller.whose)
         found |= {key_of(kind, record.number): as_item(record) for record in records}
     return {key: found[key] for key in keys if key in found}
 
@@ -148,7 +133,7 @@ def checkpoint_item(checkpoint: StoredCheckpoint) -> Item:
 
 
 async def _read_synced(db: Connection, caller: Caller, item_id: str) -> Item:
-    named = {"project": caller.project_id, "subject": caller.subject, "id": item_id}
+    named = caller.whose | {"id": item_id}
     where = "WHERE project_id = %(project)s AND id = %(id)s"
     own = f"{_MESSAGES} {where} AND subject = %(subject)s"
     if message := await db.record(StoredMessage, own, **named):

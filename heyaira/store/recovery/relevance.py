@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from heyaira.continuity.project import Entry, Task
 from heyaira.continuity.search.terms import terms
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, array
+from heyaira.store.database import FENCE, Connection, array
 from heyaira.store.search import postings
 from heyaira.store.search.index import CURRENT, Category
 from heyaira.store.search.scope import IN_REPOSITORY, Scope
@@ -70,7 +70,7 @@ async def entries(
             FROM (SELECT record, min(place) AS place FROM wanted GROUP BY record) w, LATERAL (
                 SELECT number, type, title, body, rationale, source, author, task, created_at,
                        octet_length(title) + octet_length(body) + octet_length(rationale) AS size
-                FROM entries WHERE project_id = %(project)s AND number = record OFFSET 0
+                FROM entries WHERE project_id = %(project)s AND number = record {FENCE}
             ) entry
         )
         SELECT number, type, title, source, author, task, created_at,

@@ -8,7 +8,7 @@ from heyaira.continuity.briefing.situation import BoundRepository, Project, Task
 from heyaira.continuity.project import Task
 from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, columns
+from heyaira.store.database import FENCE, Connection, Row, columns
 from heyaira.store.recovery import checkpoints, relevance
 from heyaira.store.search.index import SUPERSEDED
 from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_tag
@@ -112,7 +112,7 @@ async def _open_tasks(
         )
         SELECT rule, task.* FROM chosen c, LATERAL (
             SELECT {_SHORTENED_TASK}
-            FROM tasks WHERE project_id = %(project)s AND number = c.number OFFSET 0
+            FROM tasks WHERE project_id = %(project)s AND number = c.number {FENCE}
         ) task
         ORDER BY rule, task.updated_at DESC
         """,

@@ -10,11 +10,7 @@ from enum import IntEnum
 from typing import TypedDict
 
 from heyaira.continuity.ids import ENTRY, RECEIPT, TASK
-from heyaira.continuity.project import (
-    Entry,
-    Receipt,
-    Task,
-)
+from heyaira.continuity.project import Entry, Receipt, Task
 from heyaira.continuity.search.ranking import weights
 from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection, Row

@@ -2,35 +2,38 @@
 
 The postings stand a few dozen writes behind the documents, and a cursor may stand behind both. So a
 query takes from the postings only the records that have not changed since, and scores the others
+from heyaira.store.database import FENCE, FENCE, columns, values_of
 from their own weights.
+
+A MATERIALIZED list is computed once, where the planner would repeat it for each row that uses it.
+Terms are COLLATE "C" as their column is, or its index would not serve. Numbers that vary in size
+are passed as text, since psycopg prepares a statement anew for each width of integer.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import LiteralString, NamedTuple
+from typing import NamedTuple
 
 from heyaira.continuity.search.ranking import rarity
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
-from heyaira.store.database import Connection, Row, array
+from heyaira.store.database import FENCE, Connection, Row, array
 from heyaira.store.search.scope import CATEGORIES, IN_REPOSITORY, Scope, Snapshot
 
-Hit = tuple[int, int]  # a score, and the record's key
-
-_ABOVE_ALL: Hit = (2**62, 0)
+_ABOVE_ALL = (2**62, 0)
 # However little a term counts, this many of its postings are read in each category.
 _LEAST_DEPTH = 8
 
-_TERMS: LiteralString = """
+_TERMS = """
     terms (term, factor) AS MATERIALIZED (
         SELECT key COLLATE "C", value::int FROM jsonb_each(%(terms)s::jsonb)
     )
 """
-_POSTED: LiteralString = """
+_POSTED = """
     coalesce((SELECT up_to FROM posted WHERE project_id = %(project)s AND owner = member), 0)
 """
 # `changed` has the records whose postings must not be used; `unposted` is what stands for them.
-_CHANGED: LiteralString = f"""
+_CHANGED = f"""
     changed AS MATERIALIZED (
         SELECT d.*, at FROM categories s, LATERAL (
             SELECT record, position, repository, weights FROM documents
@@ -42,23 +45,28 @@ _CHANGED: LiteralString = f"""
             FROM replaced_documents
             WHERE project_id = %(project)s AND owner = member AND shelf = s.shelf
               AND replaced > least(at, {_POSTED})
-            OFFSET 0
+            {FENCE}
         ) d
     ), unposted AS (
         SELECT record, weights FROM changed WHERE position <= at AND {IN_REPOSITORY}
     )
 """
-_HEAVIEST: LiteralString = """
+_HEAVIEST = """
     SELECT record, weight FROM postings
     WHERE project_id = %(project)s AND owner = member AND shelf = list.shelf AND term = list.term
       AND record NOT IN (SELECT record FROM changed)
     ORDER BY weight DESC, record DESC
 """
-# Concatenation reads large weights from storage once, instead of once for each term.
-_SCORE: LiteralString = """
+# `weights || '{}'`, here and below, reads large weights from storage once, not once a term.
+_SCORE = f"""
     (SELECT sum(factor * (whole -> term)::int)
-     FROM (SELECT weights || '{}' AS whole OFFSET 0) fetched, terms)
+     FROM (SELECT weights || '{{}}' AS whole {FENCE}) fetched, terms)
 """
+
+
+class Hit(NamedTuple):
+    score: int
+    key: int
 
 
 class Effort(NamedTuple):
@@ -112,8 +120,8 @@ async def count_matches(
                 UNION ALL
                 SELECT weights || '{{}}', -1 FROM replaced_since(%(project)s, member, posted)
                 WHERE shelf = s.shelf
-                OFFSET 0
-            ) waiting, LATERAL (SELECT term FROM terms WHERE whole ? term OFFSET 0) held
+                {FENCE}
+            ) waiting, LATERAL (SELECT term FROM terms WHERE whole ? term {FENCE}) held
         ) AS corrections
         FROM filled s
         """,
@@ -146,13 +154,12 @@ async def score_all(
     """The hits that follow `after`, in their exact order at the snapshot."""
     if not terms:
         return []
-    scored: LiteralString
     if scope.task is not None:
         scored = f"""
             scored (record, score) AS MATERIALIZED (
                 SELECT record, {_SCORE} FROM categories s, LATERAL (
                     SELECT * FROM shelf_at(%(project)s, member, s.shelf, at)
-                    WHERE task = %(task)s OFFSET 0
+                    WHERE task = %(task)s {FENCE}
                 ) of_task
             )
         """
@@ -167,10 +174,11 @@ async def score_all(
             )
         """
     score, key = after or _ABOVE_ALL
-    rows = await db.rows(
+    return await db.records(
+        Hit,
         f"""
         WITH {CATEGORIES}, {_TERMS}, {scored}
-        SELECT record, score FROM scored
+        SELECT score, record AS key FROM scored
         WHERE (score, record) < (%(score)s::bigint, %(key)s::bigint)
           AND record <> ALL (%(skip)s::bigint[])
         ORDER BY score DESC, record DESC LIMIT %(limit)s
@@ -184,7 +192,6 @@ async def score_all(
         skip=array(skip),
         limit=limit,
     )
-    return _hits(rows)
 
 
 async def score_best(
@@ -200,7 +207,8 @@ async def score_best(
     if not terms:
         return []
     rescored = max(effort.rescored, limit)
-    rows = await db.rows(
+    return await db.records(
+        Hit,
         f"""
         WITH {CATEGORIES}, {_TERMS}, {_CHANGED}, list AS (
             SELECT shelf, member, term COLLATE "C" AS term, factor, depth
@@ -217,14 +225,15 @@ async def score_best(
                      SELECT weights FROM documents
                      WHERE project_id = %(project)s AND owner = member AND record = p.record
                        AND {IN_REPOSITORY}
-                     OFFSET 0
+                     {FENCE}
                  ) document
                  ORDER BY so_far DESC, p.record DESC LIMIT %(rescored)s)
                 UNION ALL
                 SELECT * FROM unposted
             ) candidates
         )
-        SELECT * FROM scored WHERE score > 0 ORDER BY score DESC, record DESC LIMIT %(limit)s
+        SELECT score, record AS key FROM scored WHERE score > 0
+        ORDER BY score DESC, record DESC LIMIT %(limit)s
         """,
         **scope.parameters(caller, Snapshot.of(caller)),
         terms=compact_json(terms),
@@ -233,7 +242,6 @@ async def score_best(
         considered=None if scope.repository else rescored,
         limit=limit,
     )
-    return _hits(rows)
 
 
 async def own_weights(
@@ -250,7 +258,7 @@ async def own_weights(
             SELECT record, weights || '{{}}' AS whole FROM documents
             WHERE project_id = %(project)s AND owner = %(member)s AND record = n
               AND position <= %(at)s
-            OFFSET 0
+            {FENCE}
         ) document
         """,
         project=caller.project_id,
@@ -280,7 +288,3 @@ def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -
         {"shelf": c, "term": term, "factor": terms[term], "depth": least + int(n * parts[term])}
         for (c, term), n in postings.items()
     ]
-
-
-def _hits(rows: list[Row]) -> list[Hit]:
-    return [(row["score"], row["record"]) for row in rows]

@@ -75,7 +75,7 @@ async def rank(
         terms = dict(zip(pairs[::2], map(int, pairs[1::2]), strict=True))
         snapshot = Snapshot(int(shared), int(private))
         ranking = Ranking(int(pinned), snapshot, terms, unpack_numbers(skip), [])
-        after = (int(score), int(key)) if score else None
+        after = Hit(int(score), int(key)) if score else None
         ranking.hits = await postings.score_all(
             db, caller, scope, snapshot, terms, limit + 1, after, ranking.skip
         )
@@ -125,9 +125,9 @@ async def _in_context(
     db: Connection, caller: Caller, hits: list[Hit], terms: Mapping[str, int]
 ) -> list[Hit]:
     """The hits ranked again, with the messages among them joined by their neighbours."""
-    others = [hit for hit in hits if record_of(hit[1])[0] != MESSAGE]
+    others = [hit for hit in hits if record_of(hit.key)[0] != MESSAGE]
     messages = {key for _, key in hits} - {key for _, key in others}
     nearby = {key + step for key in messages for step in range(-REACH, REACH + 1)}
     weights = await postings.own_weights(db, caller, nearby, terms)
-    scored = [(score, key) for key, score in scores_in_context(weights, terms).items()]
+    scored = [Hit(score, key) for key, score in scores_in_context(weights, terms).items()]
     return sorted(others + scored, reverse=True)
