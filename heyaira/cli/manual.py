@@ -20,7 +20,7 @@ in a repository. A command that fails prints one message and exits with a status
 | `HEYAIRA_HOME` | The data folder: embedded database, journals, credentials. |
 | `HEYAIRA_DATABASE_URL` | An external PostgreSQL, in place of the embedded one. |
 | `HEYAIRA_URL`, `HEYAIRA_TOKEN` | A `/mcp` URL and a project token, which count only together. \
-Typed commands prefer them to the repository's connection. Hooks ignore them. |
+Commands that you run prefer them to the repository's connection. Hooks ignore them. |
 
 The server's own settings are in [Deployment](deployment.md#server-settings).
 """
