@@ -41,8 +41,7 @@ format: $(DEVELOPMENT)
 	$(BIN)/ruff format
 
 docs: $(RUNTIME)
-	$(BIN)/python -m heyaira.web.reference > docs/tools.md
-	$(BIN)/python -m heyaira.cli.manual > docs/cli.md
+	$(BIN)/python -m smoke.reference_pages
 
 smoke: $(RUNTIME)
 	$(BIN)/python -m smoke.multi_client_smoke

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from heyaira.cli.manual import manual
+from smoke.reference_pages import cli_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_command_line_page_is_current():
-    assert (ROOT / "docs/cli.md").read_text() == manual(), "Run `make docs`."
+    assert (ROOT / "docs/cli.md").read_text() == cli_page(), "Run `make docs`."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,12 +1,7 @@
-"""The endpoint's manual, from the live schemas: the page at `/`, and docs/tools.md.
+"""The page at `/`: the endpoint's manual, from the live schemas."""
 
-To regenerate the file: make docs
-"""
-
-import asyncio
 import json
 import re
-import sys
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -23,8 +18,6 @@ from heyaira.server import mcp
 from heyaira.tools.calls import scope_of
 from heyaira.web.pages import page, templates
 
-_EXAMPLE_URL = "http://127.0.0.1:8765/mcp"
-
 
 async def home(request: Request) -> Response:
     sections, body = _html(await manual(own_origin(request) + MCP_PATH))
@@ -34,24 +27,9 @@ async def home(request: Request) -> Response:
 async def manual(url: str) -> str:
     # The provider's list, since the server's own hides the admin tools from a stranger.
     tools = await mcp.local_provider.list_tools()
-    template = templates.get_template("reference.md")
-    return template.render(url=url, tools=[*map(_described, tools)], limits=limits)
-
-
-async def document() -> str:
-    return templates.get_template("tools.md").render(manual=await manual(_EXAMPLE_URL))
-
-
-def _described(tool: Tool) -> dict[str, Any]:
-    return {
-        "name": tool.name,
-        "scope": scope_of(tool),
-        "description": tool.description,
-        "arguments": [
-            (name, _type(schema), _need(schema, name in tool.parameters.get("required", ())))
-            for name, schema in tool.parameters["properties"].items()
-        ],
-    }
+    return templates.get_template("reference.md").render(
+        url=url, tools=tools, limits=limits, scope=scope_of, type=_type, use=_use
+    )
 
 
 def _type(schema: dict[str, Any]) -> str:
@@ -60,10 +38,11 @@ def _type(schema: dict[str, Any]) -> str:
     return f"list of {schema['items']['type']}s" if "items" in schema else schema["type"]
 
 
-def _need(schema: dict[str, Any], is_required: bool) -> str:
+def _use(tool: Tool, name: str) -> str:
+    schema = tool.parameters["properties"][name]
     if "default" in schema:
         return f"default `{json.dumps(schema['default'])}`"
-    return "**required**" if is_required else "optional"
+    return "**required**" if name in tool.parameters.get("required", ()) else "optional"
 
 
 @lru_cache(maxsize=4)
@@ -78,7 +57,3 @@ def _html(markdown: str) -> tuple[dict[str, str], str]:
             if token.tag == "h2":
                 sections[anchor] = inline.content
     return sections, parser.renderer.render(tokens, parser.options, {})
-
-
-if __name__ == "__main__":
-    sys.stdout.write(asyncio.run(document()))

@@ -2,13 +2,13 @@ import json
 from pathlib import Path
 
 from heyaira.remote.client import fetch
-from heyaira.web import reference
+from smoke.reference_pages import tools_page
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "tools.md"
 
 
 async def test_the_tools_document_is_current():
-    assert DOCUMENT.read_text() == await reference.document(), "Run: make docs"
+    assert DOCUMENT.read_text() == await tools_page(), "Run: make docs"
 
 
 def test_the_page_shows_how_to_connect_and_every_tool_that_the_server_lists(server, project):

@@ -1,12 +1,27 @@
-"""docs/cli.md, from the commands' own help: `python -m heyaira.cli.manual`."""
+"""`make docs`: docs/cli.md from the commands' own help, and docs/tools.md from the served page."""
 
+import asyncio
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from heyaira.cli import main
+from heyaira.web.reference import manual
 
-_INTRODUCTION = """\
+DOCS = Path(__file__).parent.parent / "docs"
+
+_EXAMPLE_URL = "http://127.0.0.1:8765/mcp"
+_TOOLS_INTRODUCTION = """\
+<!-- Generated from the tools' schemas and heyaira/web/templates/reference.md: make docs -->
+
+# Tools
+
+How to connect a client, and what every tool takes and gives. A running server shows this page at
+`/`, with its own URL in the examples.
+
+"""
+_CLI_INTRODUCTION = """\
 <!-- Generated from the commands' help by `make docs`. -->
 
 # Command line
@@ -26,8 +41,12 @@ The server's own settings are in [Deployment](deployment.md#server-settings).
 """
 
 
-def manual() -> str:
-    return "\n".join([_INTRODUCTION, *_sections(click.Context(main, info_name="heyaira"))])
+async def tools_page() -> str:
+    return _TOOLS_INTRODUCTION + await manual(_EXAMPLE_URL)
+
+
+def cli_page() -> str:
+    return "\n".join([_CLI_INTRODUCTION, *_sections(click.Context(main, info_name="heyaira"))])
 
 
 def _sections(context: click.Context) -> Iterator[str]:
@@ -46,4 +65,5 @@ def _sections(context: click.Context) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    print(manual(), end="")
+    (DOCS / "tools.md").write_text(asyncio.run(tools_page()), "utf-8")
+    (DOCS / "cli.md").write_text(cli_page(), "utf-8")
