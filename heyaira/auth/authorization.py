@@ -6,15 +6,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 
 from heyaira.auth import addresses, clients
-from heyaira.auth.protocol import (
-    OAuthError,
-    Parameters,
-    check_resource,
-    optional,
-    parse_parameters,
-    requested_scopes,
-    required,
-)
+from heyaira.auth.protocol import OAuthError, Parameters
 from heyaira.store.access.clients import Client
 
 _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -30,24 +22,20 @@ class Authorization(NamedTuple):
 
     @property
     def scopes(self) -> list[str]:
-        return requested_scopes(self.parameters)
+        return self.parameters.scopes()
 
     @property
     def code_challenge(self) -> str:
-        return required(self.parameters, "code_challenge")
+        return self.parameters.required("code_challenge")
 
-    def problem(self, public_url: str) -> OAuthError | None:
-        try:
-            if required(self.parameters, "response_type") != "code":
-                raise OAuthError("unsupported_response_type", "response_type must be code.")
-            method = optional(self.parameters, "code_challenge_method")
-            if method != "S256" or not _CHALLENGE.fullmatch(self.code_challenge):
-                raise OAuthError("invalid_request", "PKCE with the method S256 is required.")
-            check_resource(self.parameters, public_url)
-            requested_scopes(self.parameters)
-        except OAuthError as error:
-            return error
-        return None
+    def check(self, public_url: str) -> None:
+        if self.parameters.required("response_type") != "code":
+            raise OAuthError("unsupported_response_type", "response_type must be code.")
+        method = self.parameters.optional("code_challenge_method")
+        if method != "S256" or not _CHALLENGE.fullmatch(self.code_challenge):
+            raise OAuthError("invalid_request", "PKCE with the method S256 is required.")
+        self.parameters.check_resource(public_url)
+        self.parameters.optional("scope")  # refuses two different ones
 
     def answer(self, parameters: dict[str, str]) -> str:
         """The URL that carries an answer back to the client."""
@@ -56,12 +44,12 @@ class Authorization(NamedTuple):
 
 
 async def read_authorization(request: Request) -> Authorization:
-    parameters = parse_parameters(request.scope["query_string"])
-    client = await clients.find(request, required(parameters, "client_id"))
+    parameters = Parameters(request.scope["query_string"])
+    client = await clients.find(request, parameters.required("client_id"))
     if len(client.redirect_uris) == 1:
-        redirect_uri = optional(parameters, "redirect_uri") or client.redirect_uris[0]
+        redirect_uri = parameters.optional("redirect_uri") or client.redirect_uris[0]
     else:
-        redirect_uri = required(parameters, "redirect_uri")
+        redirect_uri = parameters.required("redirect_uri")
     if not addresses.is_registered(redirect_uri, client.redirect_uris):
         raise OAuthError("invalid_request", "redirect_uri is not one that this client registered.")
     return Authorization(client, redirect_uri, addresses.own_origin(request), parameters)

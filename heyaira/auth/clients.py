@@ -17,7 +17,7 @@ from fastmcp.server.auth.cimd import (
 from starlette.requests import Request
 
 from heyaira.auth import addresses, limits
-from heyaira.auth.protocol import SCOPES, OAuthError, Parameters, optional, within_limit
+from heyaira.auth.protocol import SCOPES, OAuthError, Parameters, within_limit
 from heyaira.auth.signing import same
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import storable
@@ -105,11 +105,11 @@ def publisher_of(client_id: str) -> str | None:
 async def authenticate(request: Request, form: Parameters, grant: Grant) -> None:
     """Refuse any client but the one that the grant is for."""
     client_id, secret = _basic_credentials(request)
-    named = {client_id, optional(form, "client_id")} - {None}
+    named = {client_id, form.optional("client_id")} - {None}
     if named - {grant.client_id}:
         raise OAuthError("invalid_grant", "This was issued to another client.")
     if grant.auth_method in SECRET_METHODS:
-        secret = secret or optional(form, "client_secret") or ""
+        secret = secret or form.optional("client_secret") or ""
         if not same(secret, request.app.state.signer.client_secret(grant.client_id)):
             raise OAuthError("invalid_client", "The client's secret is missing or wrong.")
     elif grant.auth_method == "private_key_jwt":
@@ -118,8 +118,8 @@ async def authenticate(request: Request, form: Parameters, grant: Grant) -> None
 
 async def _check_assertion(request: Request, form: Parameters, client_id: str) -> None:
     refusal = OAuthError("invalid_client", "The client's assertion is missing, wrong or used.")
-    assertion = optional(form, "client_assertion")
-    if not assertion or optional(form, "client_assertion_type") != _ASSERTION_TYPE:
+    assertion = form.optional("client_assertion")
+    if not assertion or form.optional("client_assertion_type") != _ASSERTION_TYPE:
         raise refusal
     document, issuer = await _document(client_id), addresses.own_origin(request)
     try:

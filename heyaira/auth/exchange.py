@@ -1,7 +1,5 @@
 """`/token` and `/revoke`: a code or a refresh token becomes tokens, or a grant ends."""
 
-import base64
-import hashlib
 import logging
 import re
 from typing import Any
@@ -9,16 +7,9 @@ from typing import Any
 from starlette.requests import Request
 
 from heyaira.auth import clients
-from heyaira.auth.protocol import (
-    OAuthError,
-    Parameters,
-    check_resource,
-    optional,
-    parse_parameters,
-    requested_scopes,
-    required,
-)
+from heyaira.auth.protocol import OAuthError, Parameters
 from heyaira.auth.signing import ACCESS_SECONDS, Signer, same
+from heyaira.remote.oauth import challenge_of
 from heyaira.store.access import grants, tokens
 from heyaira.store.access.grants import Grant
 from heyaira.store.database import Connection
@@ -29,8 +20,8 @@ _VERIFIER = re.compile(r"[A-Za-z0-9._~-]{43,128}")
 
 async def token(request: Request) -> dict[str, Any]:
     form = await _form(request)
-    check_resource(form, request.app.state.settings.public_url)
-    match required(form, "grant_type"):
+    form.check_resource(request.app.state.settings.public_url)
+    match form.required("grant_type"):
         case "authorization_code":
             return await _redeem_code(request, form)
         case "refresh_token":
@@ -41,7 +32,7 @@ async def token(request: Request) -> dict[str, Any]:
 async def revoke(request: Request) -> dict[str, Any]:
     """RFC 7009. Either token ends the whole grant, and one that is not valid is no error."""
     form, signer = await _form(request), request.app.state.signer
-    given = required(form, "token")
+    given = form.required("token")
     if refresh_token := signer.read_refresh_token(given):
         grant_id = refresh_token[0]
     elif claims := signer.read_access_token(given):
@@ -61,21 +52,21 @@ async def _form(request: Request) -> Parameters:
     body = await request.body()
     if body.startswith((b"{", b"--")):  # JSON or multipart
         raise OAuthError("invalid_request", "Send the body as application/x-www-form-urlencoded.")
-    return parse_parameters(body)
+    return Parameters(body)
 
 
 async def _redeem_code(request: Request, form: Parameters) -> dict[str, Any]:
-    code, verifier = required(form, "code"), required(form, "code_verifier")
+    code, verifier = form.required("code"), form.required("code_verifier")
     async with request.app.state.database.connection() as db:
         grant = await grants.find_by_code(db, code)
     if not grant:
         raise OAuthError("invalid_grant", "The code is unknown, expired or revoked.")
     await clients.authenticate(request, form, grant)
     if grant.auth_method == "none" and "authorization" not in request.headers:
-        required(form, "client_id")
-    if not _VERIFIER.fullmatch(verifier) or not same(_challenge(verifier), grant.code_challenge):
+        form.required("client_id")
+    if not _VERIFIER.fullmatch(verifier) or not same(challenge_of(verifier), grant.code_challenge):
         raise OAuthError("invalid_grant", "code_verifier does not match code_challenge.")
-    if optional(form, "redirect_uri") not in (None, grant.redirect_uri):
+    if form.optional("redirect_uri") not in (None, grant.redirect_uri):
         raise OAuthError("invalid_grant", "redirect_uri is not the one that the code was sent to.")
     # Checked last, so that someone who has only seen the code cannot end the grant with it.
     async with request.app.state.database.connection() as db:
@@ -89,7 +80,7 @@ async def _redeem_code(request: Request, form: Parameters) -> dict[str, Any]:
 async def _refresh(request: Request, form: Parameters) -> dict[str, Any]:
     signer: Signer = request.app.state.signer
     refusal = OAuthError("invalid_grant", "The refresh token is no longer valid. Sign in again.")
-    presented = signer.read_refresh_token(required(form, "refresh_token"))
+    presented = signer.read_refresh_token(form.required("refresh_token"))
     if not presented:
         raise refusal
     async with request.app.state.database.connection() as db:
@@ -98,7 +89,7 @@ async def _refresh(request: Request, form: Parameters) -> dict[str, Any]:
         raise refusal
     await clients.authenticate(request, form, grant)
     # Clients repeat what they first asked for, which may be more than the person allowed.
-    scopes = [scope for scope in requested_scopes(form) if scope in grant.scopes]
+    scopes = [scope for scope in form.scopes() if scope in grant.scopes]
     if not scopes:
         raise OAuthError("invalid_scope", f"This grant has only: {' '.join(grant.scopes)}.")
     async with request.app.state.database.connection() as db:
@@ -114,10 +105,6 @@ async def _end(db: Connection, grant: Grant, reason: str) -> None:
     if await grants.find(db, grant.id):
         await tokens.revoke(db, "grant", grant.id, reason=reason)
         _log.info("grant revoked", extra={"credential": grant.id, "reason": reason})
-
-
-def _challenge(verifier: str) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 def _tokens(signer: Signer, grant: Grant, generation: int, scopes: list[str]) -> dict[str, Any]:

@@ -13,8 +13,6 @@ from heyaira.store.callers import ROLE_SCOPES
 SCOPES = ROLE_SCOPES["owner"]
 REQUEST_BYTES = 32 * 1024
 
-Parameters = ImmutableMultiDict[str, str]
-
 _log = logging.getLogger(__name__)
 
 
@@ -34,36 +32,34 @@ class OAuthError(Exception):
         _log.info("oauth refused", extra={"path": path, **self.to_json()})
 
 
-def parse_parameters(encoded: bytes) -> Parameters:
+class Parameters(ImmutableMultiDict[str, str]):
     """A query or a form. An empty parameter counts as absent."""
-    pairs = parse_qsl(within_limit(encoded).decode(errors="replace"))
-    return Parameters([(name, storable(value)) for name, value in pairs])
+
+    def __init__(self, encoded: bytes) -> None:
+        pairs = parse_qsl(within_limit(encoded).decode(errors="replace"))
+        super().__init__([(name, storable(value)) for name, value in pairs])
+
+    def optional(self, name: str) -> str | None:
+        if len(set(self.getlist(name))) > 1:
+            raise OAuthError("invalid_request", f"{name} is given more than once.")
+        return self.get(name)
+
+    def required(self, name: str) -> str:
+        if value := self.optional(name):
+            return value
+        raise OAuthError("invalid_request", f"{name} is required.")
+
+    def check_resource(self, public_url: str) -> None:
+        if not all(is_own_resource(public_url, each) for each in self.getlist("resource")):
+            raise OAuthError("invalid_target", f"The only resource here is {public_url}/mcp.")
+
+    def scopes(self) -> list[str]:
+        """Others, such as offline_access, are ignored. Naming none of ours asks for all."""
+        named = (self.optional("scope") or "").split()
+        return [scope for scope in SCOPES if scope in named] or list(SCOPES)
 
 
 def within_limit(body: bytes) -> bytes:
     if len(body) > REQUEST_BYTES:
         raise HeyAiraError("too_large", "The request is over its limit of 32 KB.")
     return body
-
-
-def optional(parameters: Parameters, name: str) -> str | None:
-    if len(set(parameters.getlist(name))) > 1:
-        raise OAuthError("invalid_request", f"{name} is given more than once.")
-    return parameters.get(name)
-
-
-def required(parameters: Parameters, name: str) -> str:
-    if value := optional(parameters, name):
-        return value
-    raise OAuthError("invalid_request", f"{name} is required.")
-
-
-def check_resource(parameters: Parameters, public_url: str) -> None:
-    if not all(is_own_resource(public_url, each) for each in parameters.getlist("resource")):
-        raise OAuthError("invalid_target", f"The only resource here is {public_url}/mcp.")
-
-
-def requested_scopes(parameters: Parameters) -> list[str]:
-    """Others, such as offline_access and openid, are ignored. Naming none of ours asks for all."""
-    named = (optional(parameters, "scope") or "").split()
-    return [scope for scope in SCOPES if scope in named] or list(SCOPES)

@@ -97,7 +97,7 @@ class Client:
             raise TokenRefused(
                 "forbidden", f"{self.url} refused the token: it is unknown, expired or revoked."
             )
-        if status == 200 and (reply := _json_object(text)):
+        if status == 200 and (reply := json_object(text)):
             return reply
         raise _error_from(text) or HeyAiraError(
             _STATUS_CODES.get(status, "unavailable"),
@@ -140,16 +140,16 @@ def fetch(url: str, body: bytes | None, headers: dict[str, str], timeout: float)
         raise HeyAiraError("unavailable", f"Cannot reach {origin_of(url)}: {reason}.") from None
 
 
-def _json_object(text: str) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any] | None:
     try:
         value = json.loads(text)
     except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def _error_from(text: str) -> HeyAiraError | None:
-    details = _json_object(text)
+    details = json_object(text) or {}
     # A proxy or another service may answer with an error of a similar shape.
     if details.get("error") not in get_args(Code) or not isinstance(details.get("message"), str):
         return None

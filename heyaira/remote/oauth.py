@@ -1,18 +1,25 @@
 """A connection's OAuth grant: getting its tokens, renewing them, and ending it."""
 
+import base64
+import hashlib
 import json
 import time
 from typing import Any, TypedDict
 from urllib.parse import urlencode
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.remote.client import TokenRefused, fetch, origin_of
+from heyaira.remote.client import TokenRefused, fetch, json_object, origin_of
 
 
 class Grant(TypedDict):
     client_id: str
     refresh_token: str
     expires_at: float  # of the access token, in seconds since the epoch
+
+
+def challenge_of(verifier: str) -> str:
+    """PKCE's method S256."""
+    return base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 def get_tokens(url: str, client_id: str, timeout: float, **form: str) -> tuple[str, Grant]:
@@ -55,18 +62,16 @@ def ask(
         body, kind = json.dumps(body), "application/json"
     endpoint = origin_of(url) + path
     status, text = fetch(endpoint, body.encode() if body else None, {"Content-Type": kind}, timeout)
-    try:
-        reply = json.loads(text)
-    except ValueError:
-        reply = None
-    match reply:
+    match reply := json_object(text):
         case dict() if status in (200, 201) and all(name in reply for name in wanted):
-            return dict(reply)
+            return reply
         case {"error": "invalid_grant"}:
             raise TokenRefused(
                 "forbidden",
                 f"The sign-in to {url} has expired or was revoked. Run `heyaira connect`.",
             )
+        case {"error": "server_error", "error_description": str(reason)}:
+            raise HeyAiraError("internal_error", f"{endpoint} failed: {reason[:300]}")
         case {"error_description": str(reason)}:
             raise HeyAiraError("unavailable", f"{endpoint} refused: {reason[:300]}")
     raise HeyAiraError(

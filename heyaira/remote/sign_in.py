@@ -1,7 +1,5 @@
 """Signing in by OAuth, as a native application does: PKCE, and a redirect to loopback."""
 
-import base64
-import hashlib
 import secrets
 import threading
 from collections.abc import Callable
@@ -23,7 +21,6 @@ def sign_in(url: str, name: str, show: Callable[[str], None]) -> tuple[Client, o
     """`show` is given the address of the consent page, which calls this client `name`."""
     issuer = _issuer(url)
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
-    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
     answers: SimpleQueue[Answer] = SimpleQueue()
     with ThreadingHTTPServer(("127.0.0.1", 0), _callback(state, answers)) as listener:
         redirect = f"http://127.0.0.1:{listener.server_port}/callback"
@@ -35,7 +32,7 @@ def sign_in(url: str, name: str, show: Callable[[str], None]) -> tuple[Client, o
             "client_id": client_id,
             "scope": "read write",
             "state": state,
-            "code_challenge": challenge.decode(),
+            "code_challenge": oauth.challenge_of(verifier),
             "code_challenge_method": "S256",
         }
         threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()

@@ -15,7 +15,7 @@ from starlette.responses import RedirectResponse, Response
 
 from heyaira.auth import addresses, clients, limits
 from heyaira.auth.authorization import Authorization, read_authorization
-from heyaira.auth.protocol import OAuthError, Parameters, parse_parameters
+from heyaira.auth.protocol import OAuthError, Parameters
 from heyaira.auth.signing import Signer, same
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.store.access import attempts, grants, keys, members, tokens
@@ -32,15 +32,18 @@ _EXPIRED = "This page has expired, or cookies are blocked. Sign in again."
 
 
 async def authorize(request: Request) -> Response:
+    state = request.app.state
     try:
         asked = await read_authorization(request)
-        if problem := asked.problem(request.app.state.settings.public_url):
+        try:
+            asked.check(state.settings.public_url)
+        except OAuthError as problem:
             problem.log(request.url.path)
             return _report(asked, problem)
         browser = request.cookies.get(_cookie_name(asked)) or secrets.token_hex(16)
-        consent = Consent(request, asked, browser, request.app.state.signer)
+        consent = Consent(request, asked, browser, state.signer, state.database)
         if request.method == "POST":
-            return await consent.submit(parse_parameters(await request.body()))
+            return await consent.submit(Parameters(await request.body()))
         return consent.sign_in_page()
     except OAuthError as error:
         error.log(request.url.path)
@@ -56,6 +59,7 @@ class Consent:
     asked: Authorization
     browser: str  # the cookie's value
     signer: Signer
+    database: Database
 
     async def submit(self, form: Parameters) -> Response:
         # Any port of this host can set the cookie, so the origin is checked as well.
@@ -133,12 +137,12 @@ class Consent:
                 write, subject, allowed, asked.client, asked.redirect_uri, asked.code_challenge
             )
 
-        async with self._database.connection() as db:
+        async with self.database.connection() as db:
             await attempts.sweep(db)
             return await perform(db, project.project_id, subject, change)
 
     async def _holder(self, key_hash: bytes) -> tuple[str | None, list[Membership]]:
-        async with self._database.connection() as db:
+        async with self.database.connection() as db:
             subject = await keys.subject_of(db, key_hash)
             return subject, await members.projects_of(db, subject) if subject else []
 
@@ -186,11 +190,6 @@ class Consent:
         """Valid for this browser and this request alone."""
         request = sorted(self.asked.parameters.multi_items())
         return self.signer.derive(f"consent {[self.browser, request]!a}")
-
-    @property
-    def _database(self) -> Database:
-        database: Database = self.request.app.state.database
-        return database
 
 
 def _report(asked: Authorization, problem: OAuthError) -> Response:

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.remote import oauth
 from smoke.rig.servers import Server
 from tests.auth.flow import Flow, browser, error_of
 from tests.faults.test_outages import upload
@@ -37,10 +38,13 @@ def test_a_query_that_does_not_fit_the_schema_is_a_fault_on_every_route(server):
 
         with pytest.raises(HeyAiraError) as uploading:
             upload(client)
+        with pytest.raises(HeyAiraError) as registering:
+            oauth.ask(server.url, "/register", {"redirect_uris": ["http://127.0.0.1/callback"]})
         for error, writes in [
             (refused(client, "task_list"), False),
             (refused(client, "task_create", title="A task"), True),
             (uploading.value, True),
+            (registering.value, True),
         ]:
             assert error.code == "internal_error"
             assert_fault(str(error.to_json()), may_have_written=writes)
@@ -54,7 +58,7 @@ def test_a_query_that_does_not_fit_the_schema_is_a_fault_on_every_route(server):
 
     project.sql("ALTER TABLE tokens RENAME hash TO secret_column")
     assert refused(client, "task_list").code == "internal_error"  # a 401 would cost the token
-    assert len(server.failures()) == 7
+    assert len(server.failures()) == 8
 
 
 def test_a_limit_of_postgresql_is_no_outage(server):
