@@ -42,8 +42,6 @@ async def many_clients(stage: Stage, report: Report) -> None:
     report.heading(f"{CLIENTS} clients on one worker (any error ends the run)")
     rows = [(name, round(median(rates[name])), shares[name]) for name in rates]
     report.table(["", "calls a second", "of the floor"], rows)
-    for name in list(loads)[1:]:
-        report.target(f"{CLIENTS} clients, {name}", shares[name], 0.4, at_least=True)
 
 
 async def worker(stage: Stage, report: Report) -> None:

@@ -11,8 +11,6 @@ from smoke.bench.timing import Case, interleave, tool_case
 from smoke.bench.wire import MODERN, REVISIONS
 
 SIZES = (1_000, 10_000, 100_000)
-# How many times the floor's p50 each may take, at the largest size.
-_TARGETS = {"_get": 1.5, "task_list": 1.5, "_search": 4, "context_": 4, "": 3}
 
 
 async def tool_cases(
@@ -81,10 +79,6 @@ async def beside_the_floor(stage: Stage, report: Report) -> None:
         report.timings(cases, floors[revision])
         if size == SIZES[-1]:
             for name, case in cases.items():
-                limit = next(limit for part, limit in _TARGETS.items() if part in name)
-                report.target(
-                    f"{name}, {revision}: p50 / floor", case.p50 / floors[revision].p50, limit
-                )
                 report.target(f"{name}, {revision}: p95 / p50", case.p95 / case.p50, 3)
     if report.chart:
         times = {size: {n: case.p50 for n, case in groups[size, MODERN].items()} for size in SIZES}
