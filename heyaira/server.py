@@ -55,10 +55,10 @@ def tool(scope: Scope, *, always_load: bool = False) -> Callable[[Handler], obje
 @tool("read", always_load=True)
 async def context_probe(
     read: Read,
-    task_id: a.MaybeTaskId = None,
-    repository: a.MaybeName = None,
-    branch: a.MaybeName = None,
-    session_ref: a.MaybeName = None,
+    task_id: a.Maybe[a.TaskId] = None,
+    repository: a.Maybe[a.Name] = None,
+    branch: a.Maybe[a.Name] = None,
+    session_ref: a.Maybe[a.Name] = None,
     budget: a.Budget = DEFAULT_BUDGET,
 ) -> results.View:
     """Call first in a new, resumed or compacted thread. Gives the task in hand (tasks[0]: version,
@@ -76,10 +76,10 @@ async def context_probe(
 @tool("read")
 async def context_expand(
     read: Read,
-    cursor: a.MaybeCursor = None,
-    query: a.MaybeQuery = None,
-    task_id: a.MaybeTaskId = None,
-    item_id: a.MaybeName = None,
+    cursor: a.Maybe[a.Text] = None,
+    query: a.Maybe[a.Query] = None,
+    task_id: a.Maybe[a.TaskId] = None,
+    item_id: a.Maybe[a.Name] = None,
     budget: a.Budget = DEFAULT_BUDGET,
 ) -> results.View:
     """Call when the probe was not enough. query ranks all memory, tasks, receipts and your past
@@ -97,10 +97,10 @@ async def memory_add(
     body: a.FilledText,
     source: a.Label,
     rationale: a.Text | None = None,
-    task_id: a.MaybeTaskId = None,
-    repository: a.MaybeName = None,
-    supersedes: a.MaybeEntryId = None,
-    request_id: a.MaybeReference = None,
+    task_id: a.Maybe[a.TaskId] = None,
+    repository: a.Maybe[a.Name] = None,
+    supersedes: a.Maybe[a.EntryId] = None,
+    request_id: a.Maybe[a.Reference] = None,
 ) -> results.EntryAdded:
     """Call when a decision is made, a constraint is set, or you learn what a later thread needs. A
     decision requires rationale. source: who or what says so. Entries never change: to correct one,
@@ -132,12 +132,12 @@ async def memory_get(read: Read, memory_id: a.EntryId) -> results.EntryResult:
 @tool("read")
 async def memory_search(
     read: Read,
-    query: a.MaybeQuery = None,
-    type: a.MaybeEntryType = None,
-    task_id: a.MaybeTaskId = None,
+    query: a.Maybe[a.Query] = None,
+    type: a.Maybe[a.EntryType] = None,
+    task_id: a.Maybe[a.TaskId] = None,
     include_superseded: bool | None = None,
     limit: a.Limit = memory.DEFAULT_PAGE,
-    cursor: a.MaybeCursor = None,
+    cursor: a.Maybe[a.Text] = None,
 ) -> results.EntryPage:
     """Call before deciding something, to see what is already known. query: plain words, paths or
     identifiers, best match first; without one, newest first. limit: 1-100, default 10.
@@ -151,8 +151,8 @@ async def task_create(
     title: a.Label,
     description: a.Text | None = None,
     next_step: a.Lines | None = None,
-    repository: a.MaybeName = None,
-    request_id: a.MaybeReference = None,
+    repository: a.Maybe[a.Name] = None,
+    request_id: a.Maybe[a.Reference] = None,
 ) -> results.TaskResult:
     """Call for work that may outlast this thread and has no task yet. It starts at version 1."""
     return await tasks.create(write, title, description, next_step, repository)
@@ -160,7 +160,7 @@ async def task_create(
 
 @tool("read")
 async def task_get(
-    read: Read, task_id: a.TaskId, history: bool | None = None, cursor: a.MaybeCursor = None
+    read: Read, task_id: a.TaskId, history: bool | None = None, cursor: a.Maybe[a.Text] = None
 ) -> results.TaskHistory:
     """Call to read one task (T-12) whole, with its receipts, newest first. history=true adds what
     each version changed.
@@ -171,9 +171,9 @@ async def task_get(
 @tool("read")
 async def task_list(
     read: Read,
-    status: a.MaybeStatusFilter = None,
+    status: a.Maybe[a.StatusFilter] = None,
     limit: a.Limit = tasks.DEFAULT_PAGE,
-    cursor: a.MaybeCursor = None,
+    cursor: a.Maybe[a.Text] = None,
 ) -> results.TaskPage:
     """Call to choose or find a task. Newest first. status defaults to open: all but done. limit:
     1-100, default 20.
@@ -188,11 +188,11 @@ async def task_update(
     expected_version: a.Version,
     title: a.Label | None = None,
     description: a.Text | None = None,
-    status: a.MaybeStatus = None,
+    status: a.Maybe[a.Status] = None,
     completed_work: a.Lines | None = None,
     next_step: a.Lines | None = None,
     blockers: a.Lines | None = None,
-    request_id: a.MaybeReference = None,
+    request_id: a.Maybe[a.Reference] = None,
 ) -> results.TaskResult:
     """Call to save progress or edit a task. expected_version is the version you last saw; a stale
     one changes nothing and returns the current task. An omitted field stays; "" clears it.
@@ -216,13 +216,13 @@ async def work_start(
     task_id: a.TaskId,
     expected_version: a.Version,
     harness: a.Name,
-    session_ref: a.MaybeName = None,
-    start_commit: a.MaybeCommit = None,
-    branch: a.MaybeName = None,
-    repository: a.MaybeName = None,
-    model: a.MaybeName = None,
+    session_ref: a.Maybe[a.Name] = None,
+    start_commit: a.Maybe[a.Commit] = None,
+    branch: a.Maybe[a.Name] = None,
+    repository: a.Maybe[a.Name] = None,
+    model: a.Maybe[a.Name] = None,
     next_step: a.Lines | None = None,
-    request_id: a.MaybeReference = None,
+    request_id: a.Maybe[a.Reference] = None,
 ) -> results.WorkResult:
     """Call before working on a task: opens your receipt and sets the task in_progress. Keep the
     returned receipt id and task version. harness: your client, such as codex. session_ref: this
@@ -256,13 +256,13 @@ async def work_finish(
     completed_work: a.FilledLines,
     next_step: a.Lines | None = None,
     blockers: a.Lines | None = None,
-    status: a.MaybeStatus = None,
-    result_commit: a.MaybeCommit = None,
-    branch: a.MaybeName = None,
-    changed_paths: a.MaybePaths = None,
+    status: a.Maybe[a.Status] = None,
+    result_commit: a.Maybe[a.Commit] = None,
+    branch: a.Maybe[a.Name] = None,
+    changed_paths: a.Maybe[a.Paths] = None,
     test_summary: a.Lines | None = None,
     update_task: bool = True,
-    request_id: a.MaybeReference = None,
+    request_id: a.Maybe[a.Reference] = None,
 ) -> results.WorkResult:
     """Call before you stop, finished or not, after committing and pushing. Closes your receipt and
     replaces the task's completed_work, next_step and blockers. next_step is required unless status
@@ -296,8 +296,8 @@ async def member_set(write: Write, subject: a.Name, role: a.Role) -> results.Mem
 async def repository_set(
     write: Write,
     url: a.Name,
-    default_branch: a.MaybeName = None,
-    installation: a.MaybeReference = None,
+    default_branch: a.Maybe[a.Name] = None,
+    installation: a.Maybe[a.Reference] = None,
     revoke: bool = False,
 ) -> results.RepositoryResult:
     """Call only when asked to bind a repository to this project, or with revoke=true to unbind it.

@@ -42,21 +42,17 @@ def database_user(*needed: Path) -> pwd.struct_passwd | None:
 
 
 def _find_or_create() -> pwd.struct_passwd:
+    with suppress(KeyError):
+        return pwd.getpwnam(_NAME)
     # Of two useradds at once, the second may replace the first's entry and give it another uid.
     # All installations and data folders share the program's own file, so that is the lock.
-    if not _exists():
-        with _USERADD.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not _exists():
-                options = ["--system", "-M", "--shell", "/bin/false"]
-                subprocess.run([_USERADD, *options, _NAME], capture_output=True)
+    with _USERADD.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with suppress(KeyError):
+            return pwd.getpwnam(_NAME)
+        options = ["--system", "-M", "--shell", "/bin/false"]
+        subprocess.run([_USERADD, *options, _NAME], capture_output=True)
     return pwd.getpwnam(_NAME)
-
-
-def _exists() -> bool:
-    with suppress(KeyError):
-        return bool(pwd.getpwnam(_NAME))
-    return False
 
 
 def _let_pass(folder: Path, uid: int) -> None:

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
@@ -76,7 +76,6 @@ _STRING = WithJsonSchema({"type": "string"})
 _FILLED = AfterValidator(_not_blank)
 _INTEGER = BeforeValidator(_not_boolean)
 _WORD = BeforeValidator(_word)
-_OPTIONAL = BeforeValidator(_blank_is_absent)
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
 FilledText = Annotated[Text, _FILLED]
@@ -92,25 +91,18 @@ Role = Annotated[Literal["owner", "admin", "contributor", "viewer", "none"], _WO
 EntryId = Annotated[int, _number_of(ids.ENTRY), _STRING]
 TaskId = Annotated[int, _number_of(ids.TASK), _STRING]
 ReceiptId = Annotated[int, _number_of(ids.RECEIPT), _STRING]
-
-# Models fill optional arguments with "". For these, that is the same as leaving them out.
-MaybeName = Annotated[Name | None, _OPTIONAL]
-MaybeReference = Annotated[MaybeName, BeforeValidator(_digits)]
-MaybeQuery = Annotated[Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)] | None, _OPTIONAL]
-MaybeCursor = Annotated[Text | None, _OPTIONAL]
-MaybeCommit = Annotated[Annotated[str, AfterValidator(_commit)] | None, _OPTIONAL]
-MaybeEntryType = Annotated[EntryType | None, _OPTIONAL]
-MaybeEntryId = Annotated[EntryId | None, _OPTIONAL]
-MaybeTaskId = Annotated[TaskId | None, _OPTIONAL]
-MaybeStatus = Annotated[project.TaskStatus | None, _OPTIONAL, _WORD]
-MaybeStatusFilter = Annotated[Literal["open", "all", project.TaskStatus] | None, _OPTIONAL, _WORD]
-MaybePaths = Annotated[
-    Annotated[
-        list[Text], Field(max_length=limits.CHANGED_PATHS, fail_fast=True), BeforeValidator(_list)
-    ]
-    | None,
-    _OPTIONAL,
+Reference = Annotated[Name, BeforeValidator(_digits)]
+Query = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
+Commit = Annotated[str, AfterValidator(_commit)]
+Status = Annotated[project.TaskStatus, _WORD]
+StatusFilter = Annotated[Literal["open", "all", project.TaskStatus], _WORD]
+Paths = Annotated[
+    list[Text], Field(max_length=limits.CHANGED_PATHS, fail_fast=True), BeforeValidator(_list)
 ]
+
+_T = TypeVar("_T")
+# Models fill optional arguments with "". For these, that is the same as leaving them out.
+Maybe = Annotated[_T | None, BeforeValidator(_blank_is_absent)]
 
 
 def refusal(error: ValidationError, known: Collection[str]) -> HeyAiraError:

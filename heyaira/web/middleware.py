@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -38,14 +39,14 @@ class RequestGuard:
             await self._app(scope, receive, send)
             return
         try:
-            unread = [await _whole_body(receive)]
-            if unread[0]["type"] == "http.disconnect":
-                return  # nobody is left to answer
+            unread = [{"type": "http.request", "body": await _whole_body(Request(scope, receive))}]
 
             async def replay() -> Message:
                 return unread.pop() if unread else await receive()
 
             await self._app(scope, replay, send)
+        except ClientDisconnect:
+            pass  # nobody is left to answer
         except Exception as raised:
             error = for_client(raised, may_have_written=scope["method"] == "POST")
             await JSONResponse(error.to_json(), *status_and_headers(error))(scope, receive, send)
@@ -71,21 +72,18 @@ def status_and_headers(error: HeyAiraError) -> tuple[int, dict[str, str]]:
     return _STATUS[error.code], {"Retry-After": str(wait)} if wait else {}
 
 
-async def _whole_body(receive: Receive) -> Message:
+async def _whole_body(request: Request) -> bytes:
     parts, size = [], 0
-    while True:
-        message = await receive()
-        if message["type"] != "http.request":
-            return message
-        size += len(message.get("body", b""))
+    async for part in request.stream():
+        size += len(part)
         if size <= BODY_BYTES:
-            parts.append(message.get("body", b""))
+            parts.append(part)
         # Read a little past the limit: a client that is cut off while sending sees no reply.
-        if not message.get("more_body") or size > 4 * BODY_BYTES:
+        elif size > 4 * BODY_BYTES:
             break
     if size > BODY_BYTES:
         raise HeyAiraError("too_large", "The request's body is over its limit of 4 MB.")
-    return {"type": "http.request", "body": _without_lone_surrogates(b"".join(parts))}
+    return _without_lone_surrogates(b"".join(parts))
 
 
 def _without_lone_surrogates(body: bytes) -> bytes:

@@ -1,8 +1,7 @@
 """`heyaira doctor`: whether this repository's threads are being recorded and can be continued."""
 
 import textwrap
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import click
@@ -43,13 +42,13 @@ def doctor(as_json: bool) -> None:
     """Check the server, credential, harnesses and journal, and say how to fix each problem."""
     journal = Journal()
     connection = load_connection(journal)
-    checks: dict[str, Callable[[], Findings]] = {"connection": lambda: _saved(journal, connection)}
+    checks = {"connection": _saved(journal, connection)}
     if connection:
-        checks["server"] = partial(_server, journal, connection)
+        checks["server"] = _server(journal, connection)
         registered = registration.registered_harnesses(journal)
         for name in dict.fromkeys([*registered, *places.installed_harnesses()]):
-            checks[name] = partial(_harness, journal, connection, name, name in registered)
-    checks["journal"] = partial(_journal, journal, connection)
+            checks[name] = _harness(journal, connection, name, name in registered)
+    checks["journal"] = _journal(journal, connection)
     found = [(name, finding) for name, check in checks.items() for finding in _guarded(check)]
     if as_json:
         print_json([{"check": name, **finding._asdict()} for name, finding in found])
@@ -62,9 +61,9 @@ def doctor(as_json: bool) -> None:
         raise HeyAiraError("unavailable", f"Problems found: {problems}.")
 
 
-def _guarded(check: Callable[[], Findings]) -> Findings:
+def _guarded(check: Findings) -> Findings:
     try:
-        yield from check()
+        yield from check
     except (HeyAiraError, OSError) as error:
         yield Finding("problem", str(error), "Mend that, and run `heyaira doctor` again.")
 

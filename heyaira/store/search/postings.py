@@ -2,7 +2,6 @@
 
 The postings stand a few dozen writes behind the documents, and a cursor may stand behind both. So a
 query takes from the postings only the records that have not changed since, and scores the others
-from heyaira.store.database import FENCE, FENCE, columns, values_of
 from their own weights.
 
 A MATERIALIZED list is computed once, where the planner would repeat it for each row that uses it.
