@@ -24,6 +24,10 @@ class Message(TypedDict):
     at: str
     run: NotRequired[str]
     progress: NotRequired[bool]  # said while working, as opposed to the answer that ends a turn
+    # These three stay on this machine.
+    position: NotRequired[int]  # where its transcript has it, which orders a thread without a clock
+    replies_to: NotRequired[str]  # the question of the dialog in which the user typed or chose it
+    is_plan: NotRequired[bool]  # a plan that the agent put to the user
 
 
 class Quote(TypedDict):
