@@ -12,3 +12,5 @@ MESSAGE_BYTES = 2 * 1024 * 1024
 BODY_BYTES = 4 * 1024 * 1024
 # A result with default arguments stays under 10 KB; the rest is room for the envelope's keys.
 RESULT_BYTES = 9_000
+# How far two clocks, or a record and the moment that it is stored, may differ and count as one.
+CLOCK_SLACK_SECONDS = 60

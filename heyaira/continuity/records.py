@@ -3,6 +3,8 @@
 import hashlib
 from typing import Literal, NotRequired, TypedDict, cast
 
+from heyaira.continuity.steps import Rewind, Step
+
 FORMAT = 1
 BATCH_RECORDS = 500
 
@@ -106,7 +108,7 @@ class Finish(TypedDict):
 
 
 Synced = Message | Checkpoint | Forget
-Local = Run | Message | Finish  # what a journal is given to write
+Local = Run | Message | Step | Rewind | Finish  # what a journal is given to write
 Record = Synced | Local
 
 
@@ -170,6 +172,12 @@ def message_id(harness: str, native_id: str, role: Role, ordinal: int = 0) -> st
 
 def by_category(summary: Summary) -> dict[str, list[Quote]]:
     return cast(dict[str, list[Quote]], summary)
+
+
+def shown_text(message: Message) -> str:
+    """An answer in a dialog means little without its question."""
+    question = message.get("replies_to")
+    return f"{message['text']} [replying to: {question}]" if question else message["text"]
 
 
 def quoted_messages(summary: Summary) -> set[str]:

@@ -52,3 +52,21 @@ class Step(Findings):
     plan: NotRequired[list[PlanItem]]
     replaces_plan: NotRequired[bool]  # `plan` is the whole plan, not a change to some items
     position: NotRequired[int]  # as a message's
+    run: NotRequired[str]  # the journal's, which tells where the step belongs
+
+
+class Rewind(TypedDict):
+    """The user took back part of a thread. What it names stays stored, and no longer counts."""
+
+    kind: Literal["rewind"]
+    id: str
+    session: str
+    at: str
+    undone: list[str]  # the ids of messages and steps
+
+
+def is_routine(step: Step) -> bool:
+    """Whether it changed and proved nothing, and so matters only among a thread's last steps."""
+    found = any(step.get(key) for key in ("check", "commits", "pushed", "paths", "plan"))
+    is_failed_command = step["action"] == "run" and step["result"] == "failed"
+    return step["action"] in ("run", "look", "use") and not found and not is_failed_command

@@ -2,14 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from heyaira.continuity import limits
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Record
+from heyaira.continuity.records import Local, Record
 from heyaira.continuity.redaction import redact
+from heyaira.continuity.steps import Action, Result
 from heyaira.continuity.text import compact_json, storable, timestamp
 
 SYNCED_KINDS = ("message", "checkpoint", "forget")
@@ -27,11 +28,20 @@ def validate(value: object, kinds: Collection[str] = SYNCED_KINDS) -> Record:
     Raises `invalid_input` or `too_large`, naming the field and never quoting its value. A field
     that the record does not have is refused too, since dropping it would lose data in silence.
     """
+    return _checked(value, {kind: _SYNCED[kind] for kind in kinds})
+
+
+def validate_local(value: object) -> Local:
+    """The same for what a journal is given to write. A step's long texts and lists are cut."""
+    return cast(Local, _checked(value, _LOCAL))
+
+
+def _checked(value: Any, kinds: Mapping[str, Check]) -> Record:
     kind = value.get("kind") if isinstance(value, dict) else None
     if not isinstance(kind, str) or kind not in kinds:
         raise _invalid("A record", f"an object whose kind is one of {', '.join(kinds)}")
-    record = _RECORDS[kind]({k: v for k, v in cast(Any, value).items() if k != "kind"}, kind)
-    if kind == "checkpoint":
+    record = kinds[kind]({key: each for key, each in value.items() if key != "kind"}, kind)
+    if kind in ("checkpoint", "step"):
         _fit(compact_json(record), kind)
     return cast(Record, {"kind": kind, **record})
 
@@ -110,10 +120,35 @@ def _time(value: Any, field: str) -> str:
     raise _invalid(field, "a time with its zone, such as 2027-01-02T15:04:05Z")
 
 
-def _count(value: Any, field: str) -> int:
-    if type(value) is not int or not 0 <= value < 2**31:
-        raise _invalid(field, "a whole number from 0 to 2,147,483,647")
-    return value
+def _whole_number(least: int, most: int) -> Check:
+    def check(value: Any, field: str) -> Any:
+        if type(value) is not int or not least <= value <= most:
+            raise _invalid(field, f"a whole number from {least:,} to {most:,}")
+        return value
+
+    return check
+
+
+def _cut_text(characters: int) -> Check:
+    """Filtered before it is cut, since the filter would not know half a secret."""
+
+    def check(value: Any, field: str) -> Any:
+        text = clean_text(value[: limits.MESSAGE_BYTES] if isinstance(value, str) else value, field)
+        return text if len(text) <= characters else f"{text[: characters - 1]}…"
+
+    return check
+
+
+def _first(most: int, inner: Check) -> Check:
+    whole = _list(inner)
+    return lambda value, field: whole(value[:most] if isinstance(value, list) else value, field)
+
+
+def _output(value: Any, field: str) -> Any:
+    """Filtered together, since a secret such as a private key may span lines."""
+    if isinstance(value, list) and value and all(isinstance(line, str) for line in value):
+        value = _cut_text(limits.TEXT_CHARACTERS)("\n".join(value), field).split("\n")
+    return _first(60, _LINE)(value, field)
 
 
 def _flag(value: Any, field: str) -> bool:
@@ -135,12 +170,12 @@ def _or_null(inner: Check) -> Check:
     return lambda value, field: None if value is None else inner(value, field)
 
 
-def _list(inner: Check) -> Check:
+def _list(inner: Check, most: int = LIST_ITEMS) -> Check:
     def check(value: Any, field: str) -> Any:
         if not isinstance(value, list):
             raise _invalid(field, "a list")
-        if len(value) > LIST_ITEMS:
-            raise HeyAiraError("too_large", f"{field} is over the limit of {LIST_ITEMS:,} items.")
+        if len(value) > most:
+            raise HeyAiraError("too_large", f"{field} is over the limit of {most:,} items.")
         return [inner(item, f"{field}[{index}]") for index, item in enumerate(value)]
 
     return check
@@ -162,6 +197,9 @@ def _object(optional: dict[str, Check] | None = None, /, **required: Check) -> C
     return check
 
 
+_COUNT = _whole_number(0, 2**31 - 1)
+_POSITION = _whole_number(0, 2**53)
+_LINE, _PARAGRAPH = _cut_text(limits.LABEL_CHARACTERS), _cut_text(2_000)
 _ROLE = _one_of("user", "assistant")
 _QUOTES = _list(
     _object({"label": clean_name}, text=_body, by=_ROLE, at=_time, sources=_list(clean_name))
@@ -181,19 +219,37 @@ _GIT = _object(
     commit=_or_null(clean_name),
     pushed=_flag,
     dirty_paths=_list(_path),
-    dirty_total=_count,
+    dirty_total=_COUNT,
 )
 _SAID: dict[str, Check] = {"id": clean_name, "session": clean_name, "at": _time}
-_RECORDS = {
-    "message": _object(
-        {"run": clean_name, "progress": _flag},
-        **_SAID,
-        agent=clean_name,
-        role=_ROLE,
-        status=_one_of(*STATUSES),
-        revision=_count,
-        text=_body,
-    ),
+_MESSAGE: dict[str, Check] = _SAID | {
+    "agent": clean_name,
+    "role": _ROLE,
+    "status": _one_of(*STATUSES),
+    "revision": _COUNT,
+    "text": _body,
+}
+_MESSAGE_MAY_HAVE: dict[str, Check] = {"run": clean_name, "progress": _flag}
+_PLAN_ITEM = _object(
+    key=_PARAGRAPH,
+    text=_PARAGRAPH,
+    status=_one_of("pending", "in_progress", "completed", "dropped", "unchanged"),
+)
+_STEP_MAY_HAVE: dict[str, Check] = {
+    "run": clean_name,
+    "position": _POSITION,
+    "purpose": _LINE,
+    "exit_status": _whole_number(-(2**32), 2**32),
+    "paths": _first(400, _cut_text(1_000)),
+    "plan": _first(100, _PLAN_ITEM),
+    "replaces_plan": _flag,
+    "check": _object(program=_LINE, passed=_or_null(_flag), failing=_first(200, _LINE)),
+    "lines": _output,
+    "commits": _first(50, _object(id=_LINE, subject=_LINE)),
+    "pushed": _flag,
+}
+_SYNCED = {
+    "message": _object(_MESSAGE_MAY_HAVE, **_MESSAGE),
     "checkpoint": _object(
         {"git": _GIT, "run": clean_name, "receipt": clean_name, "shared": _flag},
         **_SAID,
@@ -202,6 +258,22 @@ _RECORDS = {
         summary=_SUMMARY,
     ),
     "forget": _object(id=clean_name, scope=_one_of("message", "session"), at=_time),
+}
+_LOCAL = {
+    "message": _object(
+        _MESSAGE_MAY_HAVE | {"position": _POSITION, "replies_to": _PARAGRAPH, "is_plan": _flag},
+        **_MESSAGE,
+    ),
+    "step": _object(
+        _STEP_MAY_HAVE,
+        **_SAID,
+        agent=clean_name,
+        revision=_COUNT,
+        action=_one_of(*get_args(Action)),
+        result=_one_of(*get_args(Result)),
+        subject=_PARAGRAPH,
+    ),
+    "rewind": _object(**_SAID, undone=_list(clean_name, 100_000)),
     "run": _object({"branch": clean_name}, **_SAID, agent=clean_name),
     "finish": _object(**_SAID, status=_one_of(*STATUSES)),
 }

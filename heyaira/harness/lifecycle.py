@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.continuity.records import Checkpoint, Message, Status
-from heyaira.continuity.validation import validate
+from heyaira.continuity.validation import validate_local
 from heyaira.git.state import git_state
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.place import Journal
@@ -105,7 +105,7 @@ def import_transcript(journal: Journal, path: Path) -> Imported:
 
 def _is_valid(message: Message) -> bool:
     try:
-        validate(message)
+        validate_local(message)
     except HeyAiraError:
         return False
     return True

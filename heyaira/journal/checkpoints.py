@@ -10,7 +10,7 @@ from heyaira.continuity.validation import validate
 from heyaira.journal.access import with_database
 from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.database import Database, transaction
-from heyaira.journal.history import history_state, required_run, runs_of, thread_records
+from heyaira.journal.history import history_state, required_run, runs_of, thread_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.rows import first, stored_json
 from heyaira.journal.storage import StoredRun, add_event, new_id, run_named
@@ -58,7 +58,7 @@ def save(
     """`before` is a checkpoint that had to be deleted, and whose place this one takes."""
     while True:
         state = history_state(db, run.branch)
-        history = thread_records(db, run)
+        history = thread_messages(db, run)
         last = latest(db, run.session)
         draft = _draft(db, run, history, state, last, supplied)
         if before:
@@ -90,7 +90,7 @@ def current(db: Database, run: StoredRun) -> Checkpoint:
     last = latest(db, run.session)
     if last and last.history == state:
         return as_checkpoint(last)
-    unsaved = _draft(db, run, thread_records(db, run), state, last, None)
+    unsaved = _draft(db, run, thread_messages(db, run), state, last, None)
     return {**unsaved, "id": run.id}  # the id under which `expand --item` makes it again
 
 
@@ -109,7 +109,9 @@ def outgoing(db: Database, row: StoredCheckpoint, destination: str) -> Checkpoin
     Decided when it is sent, since a manual sync changes which messages may go.
     """
     checkpoint = as_checkpoint(row)
-    history = [m for m in thread_records(db, run_named(db, row.run)) if m["at"] <= checkpoint["at"]]
+    history = [
+        m for m in thread_messages(db, run_named(db, row.run)) if m["at"] <= checkpoint["at"]
+    ]
     runs = runs_of(db, history).values()
     may_go = {run.id for run in runs if run.destination == destination and not run.held}
     allowed = [m for m in history if m["run"] in may_go]

@@ -2,11 +2,12 @@
 
 import json
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import compact_json, timestamp
+from heyaira.continuity.limits import CLOCK_SLACK_SECONDS
+from heyaira.continuity.text import compact_json, seconds_ago, timestamp
 from heyaira.home import write_private
 from heyaira.journal.database import locked
 from heyaira.journal.place import Journal
@@ -56,6 +57,18 @@ def load_connection(journal: Journal) -> Connection | None:
         pass
     journal.notes.append(f"{path} cannot be read, so it is ignored. Run `heyaira connect` again.")
     return None
+
+
+def connection_now(journal: Journal) -> Connection | None:
+    """The saved one. A `since` that a fast clock put in the future is set back for good."""
+    connection = load_connection(journal)
+    if connection and connection["since"] > timestamp():
+        connection["since"] = seconds_ago(CLOCK_SLACK_SECONDS)
+        # If it cannot be saved at once, the next record tries again.
+        with suppress(HeyAiraError, OSError), _alone(journal, 0):
+            if saved := load_connection(journal):
+                write_connection(journal, saved | {"since": connection["since"]})
+    return connection
 
 
 def save_connection(

@@ -14,7 +14,7 @@ from heyaira.journal.place import Journal
 
 Database = sqlite3.Connection
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 PATIENCE_SECONDS = 10.0
 WAITING, SENT, REFUSED = 0, 1, 2
 HEADER_BYTES = 100

@@ -7,18 +7,18 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import FORMAT, Local
+from heyaira.continuity.records import FORMAT
 from heyaira.continuity.text import compact_json, storable
-from heyaira.continuity.validation import validate
+from heyaira.continuity.validation import validate_local
 from heyaira.home import sync_folder, write_private
 from heyaira.journal.database import Database, transaction
+from heyaira.journal.forgets import is_forgotten
 from heyaira.journal.place import Journal, file_name, unique_stamp
-from heyaira.journal.storage import Entry, add_event, is_forgotten, store
+from heyaira.journal.storage import Entry, add_event, store_all
 
-KINDS = ("run", "message", "finish")
 _CLAIMED = ".importing"
 
 
@@ -98,7 +98,7 @@ def _import_file(db: Database, journal: Journal, path: Path) -> None:
             with _held(path):
                 path = path.rename(path.with_name(f"{path.stem}.{unique_stamp()}{_CLAIMED}"))
         entries, bad_lines = read_entries(path.read_bytes())
-        outcomes = [store(db, entry) for entry in entries]
+        outcomes = store_all(db, journal, entries)
         kept = processed / f"{path.stem}.jsonl"
         report = {
             "file": f"spool/processed/{storable(kept.name)}",
@@ -143,6 +143,6 @@ def _entry(line: bytes) -> Entry | None:
         match value:
             case {"work_tree": str(tree), "destination": str(place), "held": held, **rest}:
                 if rest.get("format") == FORMAT:
-                    record = cast(Local, validate(rest.get("record"), KINDS))
+                    record = validate_local(rest.get("record"))
                     return Entry(record, storable(tree), storable(place), held is not False)
     return None

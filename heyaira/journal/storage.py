@@ -1,16 +1,23 @@
-"""The SQL that stores runs, messages and finishes. Callers hold the transaction."""
+"""The SQL that stores what a journal is given to write. Callers hold the transaction."""
 
 import hashlib
 import os
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from heyaira.continuity.records import Finish, Local, Message, Run, Status
-from heyaira.continuity.text import compact_json, timestamp
+from heyaira.continuity.steps import Rewind, Step
+from heyaira.continuity.text import compact_json, seconds_ago, timestamp
+from heyaira.journal import forgets, order
 from heyaira.journal.database import Database
-from heyaira.journal.rows import first
+from heyaira.journal.place import Journal
+from heyaira.journal.rows import column, first
 
 # For a message whose writer names no agent: it takes its run's.
 UNNAMED_AGENT = "agent"
+
+# A record that is no older than this was made on the clock as it stands now.
+_RECENT_SECONDS = 3600
 
 # `conflict`: the id and revision are taken by other text. `forgotten`: it may not come back.
 Outcome = Literal["stored", "duplicate", "conflict", "forgotten", "spooled"]
@@ -40,31 +47,44 @@ class StoredRun(NamedTuple):
     status: Status | None
 
 
+class _Copy(NamedTuple):
+    """The stored one of a message or step."""
+
+    run: str
+    session: str
+    revision: int
+    at: str
+
+
 def new_id(prefix: str) -> str:
     return prefix + os.urandom(8).hex()
 
 
+def store_all(db: Database, journal: Journal, entries: list[Entry]) -> list[Outcome]:
+    forgets.set_back(db, journal)
+    return [store(db, entry) for entry in entries]
+
+
 def store(db: Database, entry: Entry) -> Outcome:
     record = entry.record
-    if is_forgotten(db, record):
+    if forgets.is_forgotten(db, record):
+        if record["kind"] == "message" and record["role"] == "user":
+            forgets.mark_turn(db, _branch_of(db, record), record)
         return "forgotten"
+    _set_back_runs(db, record["at"])
     if record["kind"] == "message":
         return _store_message(db, record, entry)
+    if record["kind"] == "step":
+        return _store_step(db, record, entry)
+    if record["kind"] == "rewind":
+        is_news = order.rewind(db, _branch_of(db, record), record["undone"])
+        return "stored" if is_news else "duplicate"
     if db.execute("SELECT 1 FROM events WHERE hash = ?", (_hash(record),)).fetchone():
         return "duplicate"
     if record["kind"] == "finish":
         return _finish_run(db, record)
     _start_run(db, record, entry)
     return "stored"
-
-
-def is_forgotten(db: Database, record: Local) -> bool:
-    found = db.execute(
-        """SELECT 1 FROM forgets WHERE id = :id AND scope = 'message'
-               OR id = :session AND scope = 'session' AND at >= :at""",
-        record,
-    )
-    return found.fetchone() is not None
 
 
 def add_event(
@@ -98,6 +118,27 @@ def _hash(record: Local) -> bytes:
     return hashlib.sha256(identity.encode()).digest()[:16]
 
 
+def _branch_of(db: Database, record: Message | Step | Rewind) -> str:
+    run = latest_run(db, record["session"])
+    return run.branch if run else record["session"]
+
+
+def _set_back_runs(db: Database, at: str) -> None:
+    """Runs that a fast clock dated in the future came before a record that was made just now."""
+    if not seconds_ago(_RECENT_SECONDS) <= at <= (now := timestamp()):
+        return
+    last_date = "max(started_at, coalesce(last_message_at, ''), coalesce(finished_at, ''))"
+    ahead = f"SELECT id FROM runs WHERE {last_date} > ? ORDER BY {last_date} DESC, seq DESC"
+    for rank, run_id in enumerate(column(db, ahead, (now,)), 1):
+        earlier = datetime.fromisoformat(at) - timedelta(milliseconds=rank)
+        db.execute(
+            """UPDATE runs SET started_at = min(started_at, :at),
+                   finished_at = min(finished_at, :at), last_message_at = min(last_message_at, :at)
+               WHERE id = :id""",
+            {"id": run_id, "at": timestamp(earlier)},
+        )
+
+
 def _start_run(db: Database, run: Run, entry: Entry) -> None:
     branch = run.get("branch", run["session"])
     db.execute("INSERT OR IGNORE INTO branches VALUES (?, NULL, ?)", (branch, run["at"]))
@@ -123,53 +164,88 @@ def _finish_run(db: Database, finish: Finish) -> Outcome:
 
 
 def _store_message(db: Database, message: Message, entry: Entry) -> Outcome:
-    stored = db.execute("SELECT * FROM messages WHERE id = ?", (message["id"],)).fetchone()
-    if stored and stored["session"] != message["session"]:
-        # A fork repeats its parent's messages: one copy serves both histories.
-        _add_to_history(db, _run_for(db, message, entry), stored["at"], stored["seq"])
-    if stored and stored["revision"] >= message["revision"]:
-        same_revision = stored["revision"] == message["revision"]
-        return "conflict" if same_revision and stored["text"] != message["text"] else "duplicate"
-    if stored:
-        event = add_event(db, "message.recorded", stored["session"], message)
-        db.execute(
-            """UPDATE messages SET status = :status, revision = :revision, progress = :progress,
-                   text = :text, event = :event, sent = 0
-               WHERE id = :id""",
-            {"progress": False, **message, "event": event},
-        )
-        return "stored"
-    run = _run_for(db, message, entry)
-    event = add_event(db, "message.recorded", message["session"], message)
-    agent = run.agent if message["agent"] == UNNAMED_AGENT else message["agent"]
-    added = db.execute(
+    stored = _stored_copy(db, "messages", message)
+    run, _ = _take_place(db, message, stored, entry)
+    if not (stored and stored.session == message["session"]):
+        at = max(stored.at if stored else message["at"], run.last_message_at or "")
+        db.execute("UPDATE runs SET last_message_at = ? WHERE id = ?", (at, run.id))
+    if stored and stored.revision >= message["revision"]:
+        other = "SELECT 1 FROM messages WHERE id = :id AND revision = :revision AND text != :text"
+        return "conflict" if column(db, other, message) else "duplicate"
+    db.execute(
         """INSERT INTO messages (id, run, session, agent, role, status, revision, progress, at,
-               event, text)
+               event, text, replies_to, is_plan)
            VALUES (:id, :run, :session, :agent, :role, :status, :revision, :progress, :at,
-               :event, :text)""",
-        {"progress": False, **message, "run": run.id, "agent": agent, "event": event},
+               :event, :text, :replies_to, :is_plan)
+           ON CONFLICT (id) DO UPDATE SET status = :status, revision = :revision, sent = 0,
+               progress = :progress, event = :event, text = :text, replies_to = :replies_to,
+               is_plan = :is_plan""",
+        {"progress": False, "replies_to": None, "is_plan": False}
+        | _revise(db, message, stored, run),
     )
-    _add_to_history(db, run, message["at"], added.lastrowid or 0)
     return "stored"
 
 
-def _add_to_history(db: Database, run: StoredRun, at: str, seq: int) -> None:
-    db.execute("INSERT OR IGNORE INTO branch_messages VALUES (?, ?, ?)", (run.branch, at, seq))
-    if (run.last_message_at or "") < at:
-        db.execute("UPDATE runs SET last_message_at = ? WHERE id = ?", (at, run.id))
+def _store_step(db: Database, step: Step, entry: Entry) -> Outcome:
+    stored = _stored_copy(db, "steps", step)
+    run, place = _take_place(db, step, stored, entry)
+    if order.is_in_forgotten_turn(db, place):
+        forgets.erase_steps(db, [step["id"]])
+        return "forgotten"
+    if stored and stored.revision >= step["revision"]:
+        return "duplicate"
+    values = _revise(db, step, stored, run)
+    record = {key: value for key, value in values.items() if key not in ("event", "position")}
+    db.execute(
+        """INSERT INTO steps (id, run, session, revision, at, event, record)
+           VALUES (:id, :run, :session, :revision, :at, :event, :record)
+           ON CONFLICT (id) DO UPDATE SET revision = :revision, event = :event, record = :record""",
+        values | {"record": compact_json(record)},
+    )
+    return "stored"
 
 
-def _run_for(db: Database, message: Message, entry: Entry) -> StoredRun:
-    """The run that was open when the message was said and is bound as it is; else a new one."""
-    session, at = message["session"], message["at"]
+def _stored_copy(db: Database, table: str, record: Message | Step) -> _Copy | None:
+    query = f"SELECT run, session, revision, at FROM {table} WHERE id = :id"
+    return first(db, _Copy, query, record)
+
+
+def _take_place(
+    db: Database, record: Message | Step, stored: _Copy | None, entry: Entry
+) -> tuple[StoredRun, order.Place]:
+    """A fork repeats its parent's records: one copy serves both histories."""
+    is_known_here = stored and stored.session == record["session"]
+    run = run_named(db, stored.run) if stored and is_known_here else _run_for(db, record, entry)
+    is_stale = bool(stored and stored.revision > record["revision"])
+    return run, order.put(db, run.branch, record, order.kind_of(record), is_stale=is_stale)
+
+
+def _revise(
+    db: Database, record: Message | Step, stored: _Copy | None, run: StoredRun
+) -> dict[str, object]:
+    """Note a new revision, and give the values to store. It stays its first session's."""
+    values: dict[str, object] = {**record, "run": run.id}
+    if record["agent"] == UNNAMED_AGENT:
+        values["agent"] = run.agent
+    if stored:
+        values |= {"run": stored.run, "session": stored.session}
+        order.note_revision(db, record)
+    event = add_event(db, f"{record['kind']}.recorded", str(values["session"]), record)
+    return values | {"event": event}
+
+
+def _run_for(db: Database, record: Message | Step, entry: Entry) -> StoredRun:
+    """The run that was open when the record was made and is bound as it is; else a new one."""
+    session, at = record["session"], record["at"]
     before = latest_run(db, session, at)
     if before and entry.held and entry.destination:
         # History belongs where its thread did at the time, whatever the connection is now.
         entry = entry._replace(destination=before.destination)
     fits = before and (before.destination, before.held) == (entry.destination, entry.held)
-    if before and fits and (before.finished_at or at) >= at:
+    # A call in the background may end after its turn, and opens no other.
+    if before and fits and (record["kind"] == "step" or (before.finished_at or at) >= at):
         return before
-    run = Run(kind="run", id=new_id("r"), session=session, agent=message["agent"], at=at)
+    run = Run(kind="run", id=new_id("r"), session=session, agent=record["agent"], at=at)
     if before:
         run["branch"] = before.branch
         if run["agent"] == UNNAMED_AGENT:

@@ -5,7 +5,14 @@ from typing import NamedTuple, TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import BODY_BYTES
-from heyaira.continuity.records import BATCH_RECORDS, BatchReply, Forget, RecordResult, Synced
+from heyaira.continuity.records import (
+    BATCH_RECORDS,
+    BatchReply,
+    Forget,
+    RecordResult,
+    Synced,
+    shown_text,
+)
 from heyaira.continuity.text import compact_json
 from heyaira.journal.access import with_database
 from heyaira.journal.checkpoints import StoredCheckpoint, outgoing
@@ -160,7 +167,11 @@ def _waiting(db: Database, journal: Journal, target: str) -> Iterator[Synced]:
         if not (connection and connection["share_checkpoints"]):
             checkpoint.pop("shared", None)
         yield checkpoint
-    yield from select(db, as_message, query.format("messages"), (target,))
+    for message in select(db, as_message, query.format("messages"), (target,)):
+        message["text"] = shown_text(message)
+        message.pop("replies_to", None)
+        message.pop("is_plan", None)
+        yield message
 
 
 def _size(record: Synced) -> int:

@@ -1,18 +1,17 @@
 """Recording a thread. When one of these returns, its record is on disk: stored, or spooled."""
 
 from collections.abc import Iterable
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.limits import LABEL_CHARACTERS
 from heyaira.continuity.records import Finish, Local, Message, Role, Run, Status, message_id
 from heyaira.continuity.text import compact_json, timestamp
-from heyaira.continuity.validation import clean_name, clean_text, validate
+from heyaira.continuity.validation import clean_text, validate_local
 from heyaira.journal import spool
-from heyaira.journal.connection import destination_of, load_connection
+from heyaira.journal.connection import connection_now, destination_of
 from heyaira.journal.database import FAILURES, is_corruption, opened, transaction
 from heyaira.journal.place import Journal
-from heyaira.journal.storage import UNNAMED_AGENT, Entry, Outcome, add_event, new_id, store
+from heyaira.journal.storage import UNNAMED_AGENT, Entry, Outcome, new_id, store_all
 
 # A prompt waits no longer than this for the database; then the spool takes its record.
 _PATIENCE_SECONDS = 0.75
@@ -71,17 +70,6 @@ def end_run(journal: Journal, session: str, status: Status = "complete") -> Writ
     return write(journal, [finish])[0]
 
 
-def record_tool_use(journal: Journal, session: str, tool: str, summary: str = "") -> None:
-    """`summary` is about the call, such as its command or path; never its output.
-
-    Its first line is kept. Nothing depends on this event, so it is not spooled.
-    """
-    line = clean_text(summary, "summary").partition("\n")[0][:LABEL_CHARACTERS]
-    session, tool = clean_name(session, "session"), clean_name(tool, "tool")
-    with opened(journal, _PATIENCE_SECONDS) as db:
-        add_event(db, "tool.used", session, tool=tool, summary=line)
-
-
 def write(journal: Journal, records: Iterable[Local], *, imported: bool = False) -> list[Written]:
     """Filter and store records in one transaction. If one is invalid, none is written.
 
@@ -93,7 +81,7 @@ def write(journal: Journal, records: Iterable[Local], *, imported: bool = False)
         with opened(journal, _PATIENCE_SECONDS) as db:
             spool.import_waiting(db, journal)
             with transaction(db):
-                outcomes = [store(db, entry) for entry in entries]
+                outcomes = store_all(db, journal, entries)
     except (*FAILURES, OSError, HeyAiraError) as error:
         _spool(journal, entries, error)
         outcomes = ["spooled"] * len(entries)
@@ -104,13 +92,13 @@ def write(journal: Journal, records: Iterable[Local], *, imported: bool = False)
 
 
 def _entries(journal: Journal, records: Iterable[Local], imported: bool) -> list[Entry]:
-    connection = load_connection(journal)
+    connection = connection_now(journal)
     since = connection["since"] if connection and connection["capture"] and not imported else None
     work_tree = clean_text(str(journal.work_tree), "The work tree's path")
     destination = destination_of(connection)
     return [
         Entry(record, work_tree, destination, held=since is None or record["at"] < since)
-        for record in (cast(Local, validate(each, spool.KINDS)) for each in records)
+        for record in map(validate_local, records)
     ]
 
 

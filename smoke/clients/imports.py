@@ -33,7 +33,7 @@ def _import(data: Path, office: Office) -> str:
         for name, report in zip(_EXPECTED, first, strict=True):
             roles = db.execute(
                 """SELECT sum(role = 'user'), sum(role = 'assistant')
-                   FROM branch_messages JOIN messages USING (seq) WHERE branch = ?""",
+                   FROM history JOIN messages ON id = record WHERE branch = ?""",
                 (report["session"],),
             ).fetchone()
             found[name] = (*roles, report["broken"], report["messages"] - report["stored"])

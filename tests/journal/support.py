@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager
 
 from heyaira.continuity.records import message_id
 from heyaira.continuity.text import timestamp
+from heyaira.journal.access import use
 from heyaira.journal.connection import Connection, write_connection
-from heyaira.journal.history import read_messages
+from heyaira.journal.history import read_messages, required_run, thread_records
 from heyaira.journal.recovery.expand import expand
 from heyaira.journal.writing import append_message
 
@@ -26,6 +27,26 @@ def message(text, session="a", role="user", **more):
         "text": text,
         "at": timestamp(),
     } | more
+
+
+def step(subject, session="a", **more):
+    return {
+        "kind": "step",
+        "id": "s" + message_id("test", f"{session} {subject}", "assistant")[1:],
+        "session": session,
+        "agent": "test",
+        "at": timestamp(),
+        "revision": 1,
+        "action": "run",
+        "result": "done",
+        "subject": subject,
+    } | more
+
+
+def thread(journal, session="a", **options):
+    """The words of each message and the subject of each step, in the thread's order."""
+    records = use(journal, lambda db: thread_records(db, required_run(db, session), **options))
+    return [record.get("text") or record["subject"] for record in records]
 
 
 def say(journal, text, session="a", role="user", **more):

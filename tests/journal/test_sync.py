@@ -10,10 +10,10 @@ from heyaira.journal.connection import load_connection, save_connection, saved_c
 from heyaira.journal.sync import backlog, sync
 from heyaira.journal.upkeep.forget import forget
 from heyaira.journal.upkeep.prune import prune
-from heyaira.journal.writing import begin_run, record_tool_use, write
+from heyaira.journal.writing import begin_run, write
 from heyaira.remote.client import Client
 from smoke.rig.servers import throwaway_server
-from tests.journal.support import LONG_AGO, message, say, sql
+from tests.journal.support import LONG_AGO, message, say, sql, step
 
 
 def on_server(project, *words):
@@ -40,7 +40,7 @@ def test_messages_and_the_checkpoint_go_up_once_and_nothing_local_does(journal, 
     say(journal, "Feed the okapi")
     say(journal, "Fee", role="assistant", status="pending", idempotency_key="k")
     extras.save_native_state(journal, "a", "codex", ["narwhal"])
-    record_tool_use(journal, "a", "shell", "walrus")
+    write(journal, [step("walrus")])
     lifecycle.finish_run(journal, "a", "partial")
     assert counts(sync(journal, saved_client(journal))) == (3, 0, 0)
     assert counts(sync(journal, client)) == (0, 0, 0)

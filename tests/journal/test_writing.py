@@ -12,10 +12,9 @@ from heyaira.journal.history import create_branch, read_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import expand
 from heyaira.journal.upkeep.backups import backup
-from heyaira.journal.writing import append_message, begin_run, end_run, record_tool_use, write
+from heyaira.journal.writing import append_message, begin_run, end_run, write
 from smoke.faults import journal_kills
 from tests.journal.support import (
-    LONG_AGO,
     database_away,
     files_holding,
     git,
@@ -77,12 +76,6 @@ def test_pending_becomes_complete_and_never_the_other_way(journal):
     ]
 
 
-def test_a_message_that_arrives_late_takes_its_place_by_time(journal):
-    say(journal, "second")
-    write(journal, [message("first", at=LONG_AGO)])
-    assert texts(journal) == ["first", "second"]
-
-
 def test_a_fork_shares_its_parents_messages(journal):
     shared = message("shared")
     write(journal, [shared, shared | {"session": "fork"}, message("own", "fork")])
@@ -114,7 +107,6 @@ def test_a_secret_in_any_field_reaches_no_file(journal, home):
     extras.add_artifact(journal, session, journal.work_tree / TOKEN, {TOKEN: TOKEN})
     extras.save_native_state(journal, session, TOKEN, {"log": [f"line\n{TOKEN}"]})
     extras.acquire_lease(journal, TOKEN, TOKEN, 60)
-    record_tool_use(journal, session, TOKEN, "x " * 240 + TOKEN)
     assert expand(journal, query=f"deploy {TOKEN}")["items"]
     backup(journal)
     for part in (TOKEN[:14], TOKEN[4:20].lower()):

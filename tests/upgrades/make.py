@@ -23,7 +23,7 @@ from heyaira.remote.client import Client
 from heyaira.store.access import tokens
 from smoke.rig.servers import Server
 from tests.admin import sample
-from tests.journal.support import database_away, say
+from tests.journal.support import database_away, say, step
 from tests.support import SECRET, Project, remember
 from tests.upgrades.reading import TOKEN, command, read_journal, read_project
 
@@ -49,7 +49,7 @@ def save_journal(fixtures, scratch):
     first = say(journal, "Add refunds to the ledger. We must never store floats.", "thread-a")
     say(journal, "I decided to store cents. Next I will test the ledger.", "thread-a", "assistant")
     say(journal, sample.AWKWARD, "thread-a", "assistant", status="partial")
-    writing.record_tool_use(journal, "thread-a", "shell", "make test")
+    writing.write(journal, [step("make test", "thread-a")])
     extras.save_native_state(journal, "thread-a", "a", {"turn": 2})
     with chdir(scratch):
         Path("report.txt").write_text("12 passed")

@@ -12,7 +12,7 @@ from heyaira.harness.hooks.health import note_capture_is_off, note_run, noting
 from heyaira.harness.hooks.threads import State, Thread, file_size
 from heyaira.journal.connection import Connection, destination_of, load_connection
 from heyaira.journal.place import Journal
-from heyaira.journal.writing import end_run, record_tool_use, write
+from heyaira.journal.writing import end_run, write
 
 
 class Call(NamedTuple):
@@ -113,12 +113,9 @@ def _capture(call: Call) -> None:
 
 
 def _tool_used(call: Call) -> None:
-    event, given = call.event, call.event.arguments
-    if event.own_tool == "work_start":
+    if call.event.own_tool == "work_start":
         _link_receipt(call)
     _report(call, working=True)
-    about = (given.get("file_path") or given.get("command")) if isinstance(given, dict) else ""
-    record_tool_use(call.journal, event.session, event.tool, str(about or ""))
 
 
 def _link_receipt(call: Call) -> None:

@@ -77,9 +77,9 @@ def expand(
         return _read_item(scope, item_id, place, budget)
     if mode == _QUERY:
         return _search(scope, journal, query, place, budget)
-    start = Position(int(place[0]), int(place[1]), place[2]) if place else Position(MESSAGES)
-    steps = walk(db, scope.run, start, scope.whole_journal)
-    return _page(scope, ((item, (_WALK, *position)) for item, position in steps), budget)
+    start = Position._make(int(n) if n else None for n in place) if place else Position(MESSAGES)
+    found = walk(db, scope.run, start, scope.whole_journal)
+    return _page(scope, ((item, (_WALK, *position)) for item, position in found), budget)
 
 
 def check_budget(budget: int) -> None:
@@ -114,7 +114,7 @@ def _search(
     asked = query_terms(clean_text(query or "", "query", limits.QUERY_CHARACTERS))
     session, ids = None, []
     if scope.run and not scope.whole_journal:
-        said = "SELECT id FROM branch_messages JOIN messages USING (seq) WHERE branch = ?"
+        said = "SELECT record FROM history WHERE branch = ?"
         session, ids = scope.run.session, column(scope.db, said, (scope.run.branch,))
     with opened_index(scope.db, journal) as (index, up_to):
         terms, shown = asked, []
@@ -139,12 +139,12 @@ def _totals(scope: Scope) -> dict[str, int]:
 
 def _page(
     scope: Scope,
-    steps: Iterator[tuple[Item, Sequence[Any]]],
+    found: Iterator[tuple[Item, Sequence[Any]]],
     budget: int,
     wanted: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Each step is an item, and what a cursor needs to go on after it."""
-    fetched = list(islice(steps, items_to_fetch(budget) + 1))
+    """Each item comes with what a cursor needs to go on after it."""
+    fetched = list(islice(found, items_to_fetch(budget) + 1))
     items = [item for item, _ in fetched[: items_to_fetch(budget)]]
     totals = _totals(scope)
 

@@ -43,18 +43,19 @@ _PATIENCE_SECONDS = 120
 _NEW_EVENTS = """
     SELECT * FROM events e WHERE seq > ? AND CASE kind
         WHEN 'message.recorded' THEN (SELECT event = e.seq FROM messages WHERE id = record)
+        WHEN 'step.recorded' THEN (SELECT event = e.seq FROM steps WHERE id = e.record)
         WHEN 'run.started' THEN FALSE
         WHEN 'run.finished' THEN details NOT LIKE '%"complete"%'
         WHEN 'checkpoint.written' THEN (SELECT supplied FROM checkpoints WHERE id = e.record)
         ELSE TRUE END
     ORDER BY seq"""
-_REPLACE = "UPDATE records SET replaced_by = :seq WHERE id = :record AND replaced_by IS NULL"
+_REPLACE = "UPDATE records SET replaced_by = :seq WHERE id = :id AND replaced_by IS NULL"
 _ADD_MESSAGE = """
-    INSERT INTO records (event, id, session, turn) VALUES (:seq, :record, :session, coalesce(
-        (SELECT turn FROM records WHERE id = :record),
+    INSERT INTO records (event, id, session, turn) VALUES (:seq, :id, :session, coalesce(
+        (SELECT turn FROM records WHERE id = :id),
         (SELECT max(turn) + 1 FROM records WHERE session = :session AND turn > 0),
         :seq * 1000000000))"""
-_ADD_OTHER = "INSERT INTO records VALUES (:seq, NULL, :session, -:seq * 1000000000, NULL)"
+_ADD_OTHER = "INSERT INTO records VALUES (:seq, :id, :session, -:seq * 1000000000, NULL)"
 
 
 @contextmanager
@@ -76,11 +77,9 @@ def _catch_up(index: Database, db: Database) -> int:
     last: int = column(index, "SELECT coalesce(max(event), 0) FROM records")[0]
     for event in select(db, Event, _NEW_EVENTS, (last,)):
         last, values = event.seq, event._asdict()
-        if event.kind == "message.recorded":
-            index.execute(_REPLACE, values)
-            index.execute(_ADD_MESSAGE, values)
-        else:
-            index.execute(_ADD_OTHER, values)
+        values["id"] = event.record if event.kind.endswith(".recorded") else None
+        index.execute(_REPLACE, values)
+        index.execute(_ADD_MESSAGE if event.kind == "message.recorded" else _ADD_OTHER, values)
         text = event_item(db, event).text
         words, weights = " ".join(terms(text)), compact_json(message_weights(text))
         index.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (event.seq, words))

@@ -16,7 +16,7 @@ from heyaira.continuity.text import age
 from heyaira.journal import spool
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
-from heyaira.journal.history import Session, as_message, choose_thread, recent_sessions
+from heyaira.journal.history import Session, choose_thread, recent_sessions, thread_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import Scope, check_budget
 from heyaira.journal.recovery.items import Event, event_item, message_item
@@ -114,7 +114,7 @@ def _latest_events(db: Database, run: StoredRun, now: datetime) -> list[Card]:
         Event,
         """SELECT * FROM events
            WHERE kind != 'message.recorded' AND session IN (?, '')
-               AND kind NOT IN ('run.started', 'checkpoint.written')
+               AND kind NOT IN ('run.started', 'checkpoint.written', 'step.recorded')
                AND (kind != 'run.finished' OR at = ?)
                AND (session != '' OR at >= ? AND details NOT LIKE '%"bad":0%')
            ORDER BY seq DESC LIMIT ?""",
@@ -124,13 +124,7 @@ def _latest_events(db: Database, run: StoredRun, now: datetime) -> list[Card]:
 
 
 def _latest_messages(db: Database, run: StoredRun, quoted: set[str], now: datetime) -> list[Card]:
-    messages = select(
-        db,
-        as_message,
-        """SELECT m.* FROM branch_messages b JOIN messages m USING (seq)
-           WHERE b.branch = ? ORDER BY b.at DESC, b.seq DESC LIMIT ?""",
-        (run.branch, _LATEST_MESSAGES),
-    )
+    messages = thread_messages(db, run)[::-1][:_LATEST_MESSAGES]
     return [_card("messages", message_item(m), now) for m in messages if m["id"] not in quoted]
 
 

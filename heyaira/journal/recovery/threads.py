@@ -10,7 +10,7 @@ from heyaira.journal import checkpoints
 from heyaira.journal.access import use
 from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.database import Database
-from heyaira.journal.history import choose_thread, runs_of, thread_records
+from heyaira.journal.history import choose_thread, runs_of, thread_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.spool import waiting_files
 from heyaira.journal.storage import StoredRun
@@ -34,7 +34,7 @@ def threads_of_project(journal: Journal, session: str, git: GitState | None) -> 
         if run is None or (connection and run.destination not in ours):
             return []
         thread = thread_of(db, run, match)
-        history = thread_records(db, run) if connection else []
+        history = thread_messages(db, run) if connection else []
         runs = runs_of(db, history)
         allowed = [one for one in history if runs[one["run"]].destination in ours]
         if len(allowed) < len(history):  # it went on across a reconnection

@@ -8,7 +8,7 @@ from typing import Any
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import storable
-from heyaira.continuity.validation import validate
+from heyaira.continuity.validation import validate, validate_local
 from heyaira.journal.database import (
     FAILURES,
     HEADER_BYTES,
@@ -18,7 +18,7 @@ from heyaira.journal.database import (
     is_suspicious,
     schema_version,
 )
-from heyaira.journal.rows import stored_json, with_sound_times
+from heyaira.journal.rows import column, stored_json, with_sound_times
 
 # Not `marks` and `leases`, which must not outlive the rest, nor what can be worked out again.
 TABLES = (
@@ -31,8 +31,11 @@ TABLES = (
     "checkpoints",
     "native_states",
     "artifacts",
-    "branch_messages",
+    "steps",
+    "history",
 )
+# The order of threads in a file of the first schema.
+OLD_ORDER = "branch_messages"
 _JSON_COLUMNS = ("details", "metadata", "state")
 _PAGE_BYTES = 4096
 
@@ -45,7 +48,7 @@ def check(db: Database) -> None:
     if (finding := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise corruption(finding)
     # SQLite checks its trees, not what the rows say.
-    for table in TABLES:
+    for table in _tables(db):
         if not all(_is_whole(table, dict(row)) for row in db.execute(f"SELECT * FROM {table}")):
             raise corruption(f"a row of {table} is damaged")
 
@@ -72,7 +75,7 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
         return
     with closing(db):
         db.text_factory = lambda raw: raw.decode(errors="surrogateescape")
-        for table in TABLES:
+        for table in _tables(db):
             for row in _rows(db, table):
                 if _is_whole(table, row):
                     yield table, row, True
@@ -82,17 +85,25 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
                         yield table, row, False
 
 
+def _tables(db: Database) -> list[str]:
+    if column(db, "SELECT 1 FROM sqlite_master WHERE name = ?", (OLD_ORDER,)):
+        return [*TABLES[:-2], OLD_ORDER]
+    return list(TABLES)
+
+
 def _is_whole(table: str, row: Row) -> bool:
     try:
-        for column, value in with_sound_times(row).items():
+        for name, value in with_sound_times(row).items():
             if isinstance(value, str) and storable(value) != value:
                 return False
-            if isinstance(value, bytes) and column not in ("hash", "value"):
+            if isinstance(value, bytes) and name not in ("hash", "value"):
                 return False
-            if column in _JSON_COLUMNS:
+            if name in _JSON_COLUMNS:
                 stored_json(value)
         if table == "checkpoints":
             validate(stored_json(row["record"]))
+        if table == "steps":
+            validate_local(stored_json(row["record"]))
     except (sqlite3.DatabaseError, HeyAiraError):
         return False
     return True
@@ -124,9 +135,9 @@ def _opened_somehow(path: Path, empty: bytes) -> Database | None:
 
 def _rows(db: Database, table: str) -> Iterator[Row]:
     """Steps over damaged pages: a row at a time at first, and then in ever longer strides."""
-    if table == "branch_messages":  # it has no row numbers to step by
+    if table == OLD_ORDER:  # it has no row numbers to step by
         with suppress(*FAILURES):
-            yield from map(dict, db.execute("SELECT * FROM branch_messages"))
+            yield from map(dict, db.execute(f"SELECT * FROM {table}"))
         return
     # One row a query, since the driver reads ahead and would lose the last good row to an error.
     query = f"SELECT rowid AS number, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"

@@ -21,6 +21,11 @@ from heyaira.journal.repair import damage
 from heyaira.journal.storage import add_event, store
 
 _REPAIRS = """
+    CREATE TEMP TABLE stored AS
+    SELECT id, run, session, agent, at, event,
+        iif(role = 'user' AND replies_to IS NULL, 'prompt', 'message') AS kind FROM messages
+    UNION ALL
+    SELECT id, run, session, json_extract(record, '$.agent'), at, event, 'step' FROM steps;
     -- A message whose run was lost has lost its destination too. It is given one that no server
     -- has, unless the rest of its session tells, so that it cannot go to the wrong project.
     INSERT INTO runs (id, session, agent, branch, work_tree, destination, held, started_at)
@@ -28,15 +33,30 @@ _REPAIRS = """
         coalesce((SELECT min(destination) FROM runs r WHERE r.session = m.session
                   HAVING min(destination) = max(destination)), 'unknown'),
         TRUE, min(at)
-    FROM messages m WHERE run NOT IN (SELECT id FROM runs) GROUP BY run;
+    FROM stored m WHERE run NOT IN (SELECT id FROM runs) GROUP BY run;
     UPDATE runs SET last_message_at = (SELECT max(at) FROM messages WHERE run = runs.id);
     INSERT OR IGNORE INTO branches SELECT branch, NULL, min(started_at) FROM runs GROUP BY branch;
-    DELETE FROM branch_messages
-    WHERE seq NOT IN (SELECT seq FROM messages) OR branch NOT IN (SELECT name FROM branches);
-    INSERT OR IGNORE INTO branch_messages
-    SELECT r.branch, m.at, m.seq FROM messages m JOIN runs r ON r.id = m.run;
+    DELETE FROM history WHERE kind NOT IN ('forgotten', 'unseen')
+        AND (record NOT IN (SELECT id FROM stored) OR branch NOT IN (SELECT name FROM branches));
+    INSERT OR IGNORE INTO history (branch, record, kind, position, arrival)
+    SELECT b.branch, m.id, iif(m.role = 'user', 'prompt', 'message'),
+        -row_number() OVER (PARTITION BY b.branch ORDER BY b.at DESC, b.seq DESC), 0
+    FROM branch_messages b JOIN messages m USING (seq) JOIN branches ON name = b.branch;
+    -- A record whose place was lost follows those that were stored before it.
+    INSERT OR IGNORE INTO history (branch, record, kind, position, arrival)
+    SELECT r.branch, s.id, s.kind,
+        coalesce(max(h.position) OVER earlier, min(h.position) OVER (PARTITION BY r.branch), 0),
+        coalesce(max(h.arrival) OVER earlier, -1)
+    FROM stored s JOIN runs r ON r.id = s.run
+        LEFT JOIN history h ON h.record = s.id AND h.branch = r.branch
+    WINDOW earlier AS (PARTITION BY r.branch ORDER BY s.event) ORDER BY s.event;
+    UPDATE history SET arrival = anew.arrival
+    FROM (SELECT change, row_number() OVER (ORDER BY position, arrival, change) AS arrival
+          FROM history) anew
+    WHERE anew.change = history.change;
     INSERT OR IGNORE INTO events (seq, kind, session, record, at, details)
-    SELECT event, 'message.recorded', session, id, at, '{}' FROM messages;
+    SELECT event, iif(kind = 'step', 'step.recorded', 'message.recorded'), session, id, at, '{}'
+    FROM stored;
     DELETE FROM checkpoints WHERE run NOT IN (SELECT id FROM runs);
     INSERT OR IGNORE INTO checkpoint_sources
     SELECT c.id, source.value FROM checkpoints c, json_tree(c.record, '$.summary') source
@@ -79,9 +99,12 @@ def _rebuild(db: Database, journal: Journal) -> None:
 
     def copy(table: str, row: damage.Row) -> None:
         with suppress(sqlite3.OperationalError, sqlite3.IntegrityError):  # a row out of shape
-            values = ",".join("?" * len(row))
-            db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({values})", list(row.values()))
+            columns, values = ",".join(row), ",".join("?" * len(row))
+            db.execute(
+                f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({values})", [*row.values()]
+            )
 
+    db.execute(f"CREATE TEMP TABLE {damage.OLD_ORDER} (branch, at, seq, UNIQUE (branch, seq))")
     db.execute("PRAGMA foreign_keys = OFF")
     with transaction(db):
         blemished = []  # used only where no backup has the row whole

@@ -1,4 +1,4 @@
-"""Removing a message or a session for good, from every file that the journal can rewrite."""
+"""Removing a record or a session for good, from every file that the journal can rewrite."""
 
 import re
 from contextlib import closing
@@ -23,7 +23,7 @@ from heyaira.journal.database import (
 from heyaira.journal.forgets import Order, apply_orders, kept_orders, save_orders
 from heyaira.journal.place import Journal
 from heyaira.journal.rows import column, select
-from heyaira.journal.storage import StoredRun, latest_run
+from heyaira.journal.storage import latest_run
 
 
 class Forgotten(TypedDict):
@@ -36,7 +36,7 @@ class Forgotten(TypedDict):
 
 
 def forget(journal: Journal, name: str) -> Forgotten:
-    """`name` is a message's id or a session. Repeating this finishes one that was interrupted."""
+    """`name` is a session, or a message's or step's id. Repeating finishes an interrupted one."""
     name = clean_name(name, "ID")
     return use(journal, lambda db: _forget(db, journal, name), alone=True)
 
@@ -44,12 +44,13 @@ def forget(journal: Journal, name: str) -> Forgotten:
 def _forget(db: Database, journal: Journal, name: str) -> Forgotten:
     with transaction(db):
         scope, session, orders = _orders(db, journal, name)
-        inherited = """SELECT DISTINCT m.session FROM branch_messages b JOIN messages m USING (seq)
-                       WHERE b.branch IN (SELECT branch FROM runs WHERE session = :name)
+        inherited = """SELECT DISTINCT m.session FROM history h JOIN messages m ON m.id = h.record
+                       WHERE h.branch IN (SELECT branch FROM runs WHERE session = :name)
                            AND m.session != :name"""
         parents = column(db, inherited, {"name": name})
         before = list(select(db, StoredCheckpoint, "SELECT * FROM checkpoints ORDER BY seq"))
-        messages = apply_orders(db, orders)
+        whole_session = name if scope == "session" else ""
+        messages = apply_orders(db, orders, whole_session)
         kept = set(column(db, "SELECT id FROM checkpoints"))
         removed = [checkpoint for checkpoint in before if checkpoint.id not in kept]
     save_orders(db, journal)
@@ -57,7 +58,8 @@ def _forget(db: Database, journal: Journal, name: str) -> Forgotten:
     journal.remove_drafts()
     for path in spool.waiting_files(journal) + spool.processed_files(journal):
         spool.scrub(db, path, (name, session))
-    damaged = [path for path in journal.backups() if not _scrub_backup(path, orders)]
+    orders = kept_orders(db)  # with the steps that went too
+    damaged = [path for path in journal.backups() if not _scrub_backup(path, orders, whole_session)]
     # The threads that lost a checkpoint keep their Git state and receipt in a new one.
     for thread, record in {row.session: as_checkpoint(row) for row in removed}.items():
         if run := latest_run(db, thread):
@@ -86,15 +88,19 @@ def _orders(db: Database, journal: Journal, name: str) -> tuple[str, str, list[O
     """The scope that `name` has, its session if that is known, and the orders that forget it."""
     now = timestamp()
     said_in = """SELECT m.session, r.destination FROM messages m JOIN runs r ON r.id = m.run
-                 WHERE m.id = ?"""
-    for session, destination in db.execute(said_in, (name,)):
+                 WHERE m.id = :id UNION ALL SELECT session, '' FROM steps WHERE id = :id"""
+    for session, destination in db.execute(said_in, {"id": name}):
         return "message", session, [Order(name, "message", destination, now)]
-    if runs := list(select(db, StoredRun, "SELECT * FROM runs WHERE session = ?", (name,))):
-        until = max(now, *(run.last_message_at or run.started_at for run in runs))
-        orders = [Order(name, "session", place, until) for place in {r.destination for r in runs}]
-        # Each message by name as well, since a fork's transcript repeats it in another session.
-        said = column(db, "SELECT id FROM messages WHERE session = ?", (name,))
-        return "session", name, orders + [Order(each, "message", "", now) for each in said]
+    if places := column(db, "SELECT DISTINCT destination FROM runs WHERE session = ?", (name,)):
+        # Each record by name as well: a fork's transcript repeats it in another session, and a
+        # wrong clock may have dated it after this order.
+        records = db.execute(
+            """SELECT m.id, destination FROM messages m JOIN runs r ON r.id = m.run
+               WHERE m.session = :id UNION ALL SELECT id, '' FROM steps WHERE session = :id""",
+            {"id": name},
+        )
+        orders = [Order(name, "session", place, now) for place in places]
+        return "session", name, orders + [Order(each, "message", to, now) for each, to in records]
     if earlier := column(db, "SELECT scope FROM forgets WHERE id = ?", (name,)):
         return earlier[0], name, kept_orders(db)
     # A message that was pruned here, or said on another machine, may still be on a server.
@@ -105,11 +111,11 @@ def _orders(db: Database, journal: Journal, name: str) -> tuple[str, str, list[O
     raise HeyAiraError("not_found", "This journal has no message or session with that id.")
 
 
-def _scrub_backup(path: Path, orders: list[Order]) -> bool:
+def _scrub_backup(path: Path, orders: list[Order], whole_session: str) -> bool:
     try:
         with closing(connect(path)) as backup:
             with transaction(backup):
-                apply_orders(backup, orders)
+                apply_orders(backup, orders, whole_session)
             compact(backup)
     except (*FAILURES, HeyAiraError):
         return False

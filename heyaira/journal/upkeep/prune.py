@@ -16,7 +16,8 @@ _OLD_SESSIONS = """
     SELECT session, max(last_message_at) AS last_message_at,
         sum((SELECT count(*) FROM messages WHERE run = r.id)) AS messages
     FROM runs r GROUP BY session
-    HAVING max(last_message_at) < :cutoff AND max(started_at) < :cutoff
+    HAVING max(coalesce(last_message_at, '')) < :cutoff AND max(started_at) < :cutoff
+        AND max(last_message_at IS NOT NULL OR EXISTS (SELECT 1 FROM steps WHERE run = r.id))
     ORDER BY 2"""
 _UNSYNCED = """
     SELECT session FROM runs r WHERE (destination != '' OR NOT :unconnected) AND (
@@ -24,15 +25,15 @@ _UNSYNCED = """
         OR EXISTS (SELECT 1 FROM checkpoints WHERE run = r.id AND sent != 1))"""
 # The sessions whose messages are part of a branch that has been made or used lately.
 _STILL_READ = """
-    SELECT DISTINCT m.session FROM branch_messages b JOIN messages m USING (seq)
-    WHERE b.branch IN (
+    SELECT DISTINCT m.session FROM history h JOIN messages m ON m.id = h.record
+    WHERE h.branch IN (
         SELECT name FROM branches WHERE created_at >= :cutoff
         UNION SELECT branch FROM runs WHERE started_at >= :cutoff OR last_message_at >= :cutoff)"""
 
 
 class OldSession(TypedDict):
     session: str
-    last_message_at: str
+    last_message_at: str | None  # None if it has only steps
     messages: int
 
 
@@ -84,11 +85,14 @@ def prune(
 
 
 def _remove(db: Database, session: str) -> None:
-    said = "messages WHERE run IN (SELECT id FROM runs WHERE session = ?)"
+    own = "WHERE run IN (SELECT id FROM runs WHERE session = ?)"
     for doomed in (
-        f"events WHERE seq IN (SELECT event FROM {said})",
+        f"events WHERE seq IN (SELECT event FROM messages {own})",
         "events WHERE kind != 'message.recorded' AND session = ?",
-        said,
+        f"history WHERE record IN (SELECT id FROM messages {own})",
+        f"history WHERE record IN (SELECT id FROM steps {own})",
+        f"messages {own}",
+        f"steps {own}",
         *(f"{table} WHERE session = ?" for table in ("checkpoints", "native_states", "artifacts")),
     ):
         db.execute(f"DELETE FROM {doomed}", (session,))
