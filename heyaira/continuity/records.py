@@ -118,6 +118,7 @@ class Batch(TypedDict):
     format: int
     records: list[Synced]
     mark: NotRequired[str]  # from the last reply that this journal got for this project and subject
+    sent_at: NotRequired[str]  # on the sender's clock, which tells the server how far that is off
 
 
 class RecordResult(TypedDict):
@@ -139,16 +140,17 @@ class BatchReply(TypedDict):
 
     - message: `stored` if its id is new or its revision is higher than the stored one, which it
       then replaces, search terms included. Otherwise `duplicate`.
-    - checkpoint: only a session's newest is kept. `stored` if its id is new and its `at` is not
-      before that of the session's stored one, which it replaces. Otherwise `duplicate`. Other
-      members may read it only if `shared` is true.
+    - checkpoint: only a session's newest is kept, dated on the server's clock and never in its
+      future. `stored` if its id is new and, on the server's clock or the sender's, it is not older
+      than the session's stored one, which it replaces. Otherwise `duplicate`. Other members may
+      read it only if `shared` is true.
     - forget: deletes, with their search terms, the message with that id (scope `message`) or the
       session's messages and checkpoint whose `at` is not after the forget's (scope `session`), and
       every checkpoint that has a deleted or named message among its `sources`. Deleting a message
       also deletes its session's checkpoint, since a supplied summary need not name its sources
       (the journal then sends a new one, which is welcome). The forget is kept, even when it matched
-      nothing; of two for one id, the later `at` is kept. `duplicate` if it changes nothing that
-      was kept, else `stored`.
+      nothing, with an `at` no later than its arrival; of two for one id, the later `at` is kept.
+      `duplicate` if it changes nothing that was kept, else `stored`.
     - A message or checkpoint that a kept forget names, by its id, its `sources`, or its session and
       `at`, is `duplicate`, and not stored.
     """

@@ -110,7 +110,7 @@ def _path(value: Any, field: str) -> str:
     return clean_text(value, field, PATH_CHARACTERS)
 
 
-def _time(value: Any, field: str) -> str:
+def clean_time(value: Any, field: str) -> str:
     try:
         moment = datetime.fromisoformat(value)
         if moment.tzinfo:
@@ -202,7 +202,7 @@ _POSITION = _whole_number(0, 2**53)
 _LINE, _PARAGRAPH = _cut_text(limits.LABEL_CHARACTERS), _cut_text(2_000)
 _ROLE = _one_of("user", "assistant")
 _QUOTES = _list(
-    _object({"label": clean_name}, text=_body, by=_ROLE, at=_time, sources=_list(clean_name))
+    _object({"label": clean_name}, text=_body, by=_ROLE, at=clean_time, sources=_list(clean_name))
 )
 _SUMMARY = _object(
     goals=_QUOTES,
@@ -221,7 +221,7 @@ _GIT = _object(
     dirty_paths=_list(_path),
     dirty_total=_COUNT,
 )
-_SAID: dict[str, Check] = {"id": clean_name, "session": clean_name, "at": _time}
+_SAID: dict[str, Check] = {"id": clean_name, "session": clean_name, "at": clean_time}
 _MESSAGE: dict[str, Check] = _SAID | {
     "agent": clean_name,
     "role": _ROLE,
@@ -257,7 +257,7 @@ _SYNCED = {
         machine=clean_name,
         summary=_SUMMARY,
     ),
-    "forget": _object(id=clean_name, scope=_one_of("message", "session"), at=_time),
+    "forget": _object(id=clean_name, scope=_one_of("message", "session"), at=clean_time),
 }
 _LOCAL = {
     "message": _object(

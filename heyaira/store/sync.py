@@ -6,7 +6,7 @@ continuity/records.py states the rules, with the reply's format.
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple, cast
 
@@ -23,6 +23,9 @@ from heyaira.store.search.index import (
     index_documents,
     private_document,
 )
+
+# A checkpoint's `at` column is on the server's clock, and its record keeps the sender's.
+_SENDERS_TIME = "({}.record ->> 'at')::timestamptz"
 
 
 class Prepared(NamedTuple):
@@ -75,7 +78,7 @@ async def recognise(db: Connection, caller: Caller, mark: str | None) -> tuple[s
 
 
 async def store(
-    db: Connection, caller: Caller, batch: Sequence[Prepared]
+    db: Connection, caller: Caller, batch: Sequence[Prepared], clock_error: timedelta
 ) -> tuple[list[bool], str]:
     """Whether each record changed anything, and the batch's mark."""
     stored: list[bool] = []
@@ -87,7 +90,10 @@ async def store(
             if kind == "message":
                 stored += await _store_messages(upload, list(run))
             elif kind == "checkpoint":
-                stored += [await _store_checkpoint(upload, cast(Checkpoint, r)) for r, _ in run]
+                for record, _ in run:
+                    stored.append(
+                        await _store_checkpoint(upload, cast(Checkpoint, record), clock_error)
+                    )
             else:
                 stored += [await forget(upload, cast(Forget, r)) for r, _ in run]
         await db.run(
@@ -126,7 +132,7 @@ async def end(upload: Upload) -> None:
 
 async def forget(upload: Upload, order: Forget) -> bool:
     """Delete what the order names, with the checkpoints that quote it, and keep the order."""
-    which = "id = %(id)s" if order["scope"] == "message" else "session = %(id)s AND at <= %(at)s"
+    which = "id = %(id)s" if order["scope"] == "message" else "session = %(id)s AND {} <= %(at)s"
     named = upload.whose | {
         "id": order["id"],
         "scope": order["scope"],
@@ -134,7 +140,8 @@ async def forget(upload: Upload, order: Forget) -> bool:
     }
     messages = await upload.db.rows(
         f"""
-        DELETE FROM messages WHERE project_id = %(project)s AND subject = %(subject)s AND {which}
+        DELETE FROM messages WHERE project_id = %(project)s AND subject = %(subject)s
+          AND {which.format("at")}
         RETURNING id, number, session
         """,
         **named,
@@ -142,7 +149,7 @@ async def forget(upload: Upload, order: Forget) -> bool:
     checkpoints = await upload.db.rows(
         f"""
         DELETE FROM checkpoints WHERE project_id = %(project)s AND subject = %(subject)s
-          AND (sources && %(gone)s OR ({which})
+          AND (sources && %(gone)s OR ({which.format(_SENDERS_TIME.format("checkpoints"))})
                -- A supplied summary may repeat a message without naming it.
                OR session = ANY (%(sessions)s))
         RETURNING number
@@ -157,9 +164,11 @@ async def forget(upload: Upload, order: Forget) -> bool:
     return bool(
         await upload.db.run(
             """
-            INSERT INTO forgets AS f VALUES (%(project)s, %(subject)s, %(scope)s, %(id)s, %(at)s)
+            INSERT INTO forgets AS f
+            -- An order from a fast clock must not reach what is said once that is corrected.
+            VALUES (%(project)s, %(subject)s, %(scope)s, %(id)s, least(%(at)s, now()))
             ON CONFLICT (project_id, subject, scope, id)
-            DO UPDATE SET at = %(at)s WHERE f.at < %(at)s
+            DO UPDATE SET at = excluded.at WHERE f.at < excluded.at
             """,
             **named,
         )
@@ -235,12 +244,13 @@ async def _look_up(upload: Upload, messages: Sequence[Message]) -> list[Row]:
     )
 
 
-async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
+async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint, clock_error: timedelta) -> bool:
     git = checkpoint.get("git")
     row = await upload.db.row(
-        """
+        f"""
         INSERT INTO checkpoints AS c
-        SELECT %(project)s, %(subject)s, %(session)s, %(number)s, %(id)s, %(at)s, %(shared)s,
+        SELECT %(project)s, %(subject)s, %(session)s, %(number)s, %(id)s,
+               greatest(least(%(at)s - %(clock_error)s, now()), 'epoch'), %(shared)s,
                (SELECT task FROM receipts WHERE project_id = %(project)s AND number = %(receipt)s
                   AND author = %(subject)s),
                %(repository)s, %(branch)s, %(sources)s, %(record)s
@@ -253,9 +263,10 @@ async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
             (id, at, shared, task, repository, branch, sources, record) = (
                 excluded.id, excluded.at, excluded.shared, excluded.task, excluded.repository,
                 excluded.branch, excluded.sources, excluded.record)
-        -- One from a machine whose clock ran ahead must not hold its session's place for good.
         WHERE (c.id, c.shared) <> (excluded.id, excluded.shared)
-          AND (c.at <= excluded.at OR c.at > now() + '5 minutes')
+          AND (c.at <= excluded.at OR {_SENDERS_TIME.format("c")} <= %(at)s
+               -- An earlier version stored a fast clock's time as it came.
+               OR c.at > clock_timestamp())
         RETURNING number, task, repository
         """,
         **upload.whose,
@@ -263,6 +274,7 @@ async def _store_checkpoint(upload: Upload, checkpoint: Checkpoint) -> bool:
         number=upload.position + 1,
         id=checkpoint["id"],
         at=datetime.fromisoformat(checkpoint["at"]),
+        clock_error=clock_error,
         shared=checkpoint.get("shared", False),
         receipt=ids.parse_number(ids.RECEIPT, checkpoint.get("receipt", "")),
         repository=git and git["repository"],

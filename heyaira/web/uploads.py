@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
 from starlette.requests import Request
@@ -9,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from heyaira.auth.provider import caller_of
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.limits import LABEL_CHARACTERS
+from heyaira.continuity.limits import CLOCK_SLACK_SECONDS, LABEL_CHARACTERS
 from heyaira.continuity.records import (
     BATCH_RECORDS,
     FORMAT,
@@ -19,13 +20,13 @@ from heyaira.continuity.records import (
     Synced,
 )
 from heyaira.continuity.text import storable
-from heyaira.continuity.validation import clean_name, refuse_unknown_fields, validate
+from heyaira.continuity.validation import clean_name, clean_time, refuse_unknown_fields, validate
 from heyaira.store import sync
 
 
 async def upload_records(request: Request) -> Response:
     caller = caller_of(request)
-    records, mark = _parse(await request.body())
+    records, mark, clock_error = _parse(await request.body())
     caller.require("write" if records else "read")
     results, accepted = [], []
     for value in records:
@@ -47,13 +48,14 @@ async def upload_records(request: Request) -> Response:
             lost=lost,
         )
         if records:
-            stored, reply["mark"] = await sync.store(db, caller, [each for _, each in accepted])
+            batch = [each for _, each in accepted]
+            stored, reply["mark"] = await sync.store(db, caller, batch, clock_error)
             for (result, _), is_new in zip(accepted, stored, strict=True):
                 result["result"] = "stored" if is_new else "duplicate"
     return JSONResponse(reply)
 
 
-def _parse(body: bytes) -> tuple[list[Any], str | None]:
+def _parse(body: bytes) -> tuple[list[Any], str | None, timedelta]:
     try:
         batch = json.loads(body)
     except (ValueError, RecursionError):
@@ -67,8 +69,16 @@ def _parse(body: bytes) -> tuple[list[Any], str | None]:
     refuse_unknown_fields(batch, Batch.__annotations__, "batch")
     if len(batch["records"]) > BATCH_RECORDS:
         raise HeyAiraError("too_large", f"records is over its limit of {BATCH_RECORDS} a batch.")
-    mark = batch.get("mark")
-    return batch["records"], None if mark is None else clean_name(mark, "mark")
+    mark = None if batch.get("mark") is None else clean_name(batch["mark"], "mark")
+    return batch["records"], mark, _clock_error(batch.get("sent_at"))
+
+
+def _clock_error(sent_at: object) -> timedelta:
+    """How fast the sender's clock is. One that seems a little slow is only the batch's journey."""
+    if sent_at is None:
+        return timedelta()
+    error = datetime.fromisoformat(clean_time(sent_at, "sent_at")) - datetime.now(UTC)
+    return timedelta() if -CLOCK_SLACK_SECONDS < error.total_seconds() < 0 else error
 
 
 def _id_of(value: Any) -> str:

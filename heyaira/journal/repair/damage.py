@@ -1,6 +1,8 @@
 """Telling that a database is damaged, and reading what it still holds."""
 
+import re
 import sqlite3
+import struct
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -18,10 +20,10 @@ from heyaira.journal.database import (
     is_suspicious,
     schema_version,
 )
-from heyaira.journal.rows import column, stored_json, with_sound_times
+from heyaira.journal.rows import stored_json, with_sound_times
 
 # Not `marks` and `leases`, which must not outlive the rest, nor what can be worked out again.
-TABLES = (
+_KEPT_THROUGHOUT = (
     "settings",
     "forgets",
     "branches",
@@ -31,24 +33,25 @@ TABLES = (
     "checkpoints",
     "native_states",
     "artifacts",
-    "steps",
-    "history",
 )
+TABLES = (*_KEPT_THROUGHOUT, "steps", "history")
 # The order of threads in a file of the first schema.
 OLD_ORDER = "branch_messages"
 _JSON_COLUMNS = ("details", "metadata", "state")
 _PAGE_BYTES = 4096
+_TABLE_IN_SCHEMA = re.compile(rb"table(\w{1,30})\1.{1,4}CREATE TABLE \1", re.DOTALL)
+_MOST_SCHEMA_PAGES = 100
 
 Row = dict[str, Any]
 
 
 def check(db: Database) -> None:
     """Read everything, and raise as SQLite does when it meets damage by chance."""
-    schema_version(db)
+    tables = (*_KEPT_THROUGHOUT, OLD_ORDER) if schema_version(db) == 1 else TABLES
     if (finding := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise corruption(finding)
     # SQLite checks its trees, not what the rows say.
-    for table in _tables(db):
+    for table in tables:
         if not all(_is_whole(table, dict(row)) for row in db.execute(f"SELECT * FROM {table}")):
             raise corruption(f"a row of {table} is damaged")
 
@@ -75,7 +78,7 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
         return
     with closing(db):
         db.text_factory = lambda raw: raw.decode(errors="surrogateescape")
-        for table in _tables(db):
+        for table in (*TABLES, OLD_ORDER):
             for row in _rows(db, table):
                 if _is_whole(table, row):
                     yield table, row, True
@@ -83,12 +86,6 @@ def readable_rows(path: Path, empty: bytes) -> Iterator[tuple[str, Row, bool]]:
                     row["text"] = storable(row["text"])
                     if _is_whole(table, row):
                         yield table, row, False
-
-
-def _tables(db: Database) -> list[str]:
-    if column(db, "SELECT 1 FROM sqlite_master WHERE name = ?", (OLD_ORDER,)):
-        return [*TABLES[:-2], OLD_ORDER]
-    return list(TABLES)
 
 
 def _is_whole(table: str, row: Row) -> bool:
@@ -123,7 +120,7 @@ def _opened_somehow(path: Path, empty: bytes) -> Database | None:
         with suppress(*FAILURES):
             if patch:
                 content = bytearray(path.read_bytes())
-                content[:patch] = empty[:patch]
+                content[:patch] = _first_page(content, empty[:HEADER_BYTES])[:patch]
                 content[18:20], content[28:32] = b"\1\1", bytes(4)  # no WAL; size not stated
                 db.deserialize(content)
             db.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
@@ -131,6 +128,18 @@ def _opened_somehow(path: Path, empty: bytes) -> Database | None:
                 return db
         db.close()
     return None
+
+
+def _first_page(content: bytearray, header: bytes) -> bytes:
+    """It only points to the pages that hold the schema, which upgrades and compacting move."""
+    pages = {found.start() // _PAGE_BYTES + 1 for found in _TABLE_IN_SCHEMA.finditer(content)}
+    *left, last = sorted(pages - {1})[:_MOST_SCHEMA_PAGES] or [0]
+    # An interior page of a table's tree: a header, the cells' offsets, and at its end the cells.
+    cells = b"".join(struct.pack(">IB", page, key) for key, page in enumerate(left, 1))
+    start = _PAGE_BYTES - len(cells)
+    header += struct.pack(">BHHHBI", 5, 0, len(left), start, 0, last)
+    header += struct.pack(f">{len(left)}H", *range(start, _PAGE_BYTES, 5))
+    return header.ljust(start, b"\0") + cells
 
 
 def _rows(db: Database, table: str) -> Iterator[Row]:
