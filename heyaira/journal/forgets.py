@@ -126,7 +126,7 @@ def _in_forgotten_session(at: str) -> str:
 def _erase_turn(db: Database, place: order.Place) -> None:
     """Its place stays, so that the rest of the turn's steps are known when they arrive."""
     erase_steps(db, order.steps_of_turn(db, order.save(db, place._replace(kind="forgotten"))))
-    following = order.next_turn(db, place)
+    following = order.next_prompt(db, place)
     # Before there were steps, a tool call left an event, which only its number and time place.
     db.execute(
         """DELETE FROM events WHERE seq IN (

@@ -86,16 +86,16 @@ def is_in_forgotten_turn(db: Database, place: Place) -> bool:
     return column(db, query, place._asdict()) == ["forgotten"]
 
 
-def next_turn(db: Database, place: Place) -> Place | None:
+def next_prompt(db: Database, place: Place) -> Place | None:
     query = f"""SELECT * FROM history WHERE branch = :branch AND {_BEGINS_TURN}
-                    AND (position, arrival) > (:position, :arrival)
+                    AND kind = 'prompt' AND (position, arrival) > (:position, :arrival)
                 ORDER BY position, arrival LIMIT 1"""
     return first(db, Place, query, place._asdict())
 
 
 def steps_of_turn(db: Database, place: Place) -> list[str]:
     """The ids of those from there to the next prompt."""
-    end = next_turn(db, place) or place._replace(position=END)
+    end = next_prompt(db, place) or place._replace(position=END)
     query = """SELECT record FROM history WHERE branch = ? AND kind = 'step'
                    AND (position, arrival) BETWEEN (?, ?) AND (?, ?)"""
     return column(

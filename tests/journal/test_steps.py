@@ -313,6 +313,13 @@ def test_the_rest_of_a_forgotten_turn_is_not_kept_and_the_next_turn_is(journal):
     assert thread(journal) == ["Found", "Next", "ls"]
 
 
+def test_forgetting_a_dialogs_answer_takes_the_steps_after_it(journal):
+    answer = message(PRIVATE, replies_to="Which animal?")
+    write(journal, [message("go"), step("before"), answer, step(f"feed {PRIVATE}")])
+    forget(journal, answer["id"])
+    assert thread(journal) == ["go", "before"]
+
+
 def test_one_step_or_one_answer_is_forgotten_alone(journal, home):
     answer, call = message(PRIVATE, role="assistant"), step(PRIVATE)
     write(journal, [message("go"), answer, call, step("stays")])
