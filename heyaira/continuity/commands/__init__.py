@@ -1,0 +1,1 @@
+"""What a shell command and its output show: checks, failures and commits."""

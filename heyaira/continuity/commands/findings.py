@@ -1,0 +1,148 @@
+"""What is worth keeping of a command's output, which is then dropped."""
+
+import re
+from itertools import takewhile
+
+from heyaira.continuity.commands import output as says
+from heyaira.continuity.commands.commits import COMMIT_LINE, commits_made, pushed
+from heyaira.continuity.commands.programs import check_name, git_action, is_bystander, is_reader
+from heyaira.continuity.commands.shell import Command, commands_in, decisive
+from heyaira.continuity.steps import Check, Findings
+
+_MOST_COMMANDS = 200
+
+
+def read_command(command: str, output: str, exit_status: int | None) -> Findings:
+    """The check, commits and push in a shell line that has ended. Its status may be unknown."""
+    commands = commands_in(command)[-_MOST_COMMANDS:]
+    lines = says.plain_lines(output)
+    succeeded = decisive(commands) if exit_status == 0 else []
+    findings = Findings()
+    if check := _check(commands, lines, exit_status):
+        findings["check"] = check
+    if commits := commits_made(commands, succeeded, lines):
+        findings["commits"] = commits
+    if pushed(commands, succeeded, lines):
+        findings["pushed"] = True
+
+    if check and check["passed"] is False:
+        kept = says.telling_lines(lines, among_files=_prints_files(commands))
+    elif exit_status and not (check and check["passed"]):
+        kept = _why_it_failed(commands, lines)
+    else:
+        summary = says.success_line(lines) if check and check["passed"] else None
+        made = [at for at, line in enumerate(lines) if commits and re.match(COMMIT_LINE, line)]
+        kept = says.fitted(lines, made if summary is None else [summary, *made])
+    if kept:
+        findings["lines"] = kept
+    return findings
+
+
+def failure_lines(output: str) -> list[str]:
+    """What a failed call that is no command says. Its message comes first; a file may follow."""
+    lines = says.plain_lines(re.sub("</?tool_use_error>", "", output))
+    return list(
+        dict.fromkeys(says.fitted(lines, [0]) + says.telling_lines(lines, among_files=True)[:3])
+    )
+
+
+def _check(commands: list[Command], lines: list[str], exit_status: int | None) -> Check | None:
+    named = [(command, name) for command in commands if (name := check_name(command))]
+    if not named and not _prints_files(commands):
+        unknown = [each for each in _workers(commands) if not git_action(each)]
+        if unknown and says.is_test_report(lines):
+            named = [(unknown[-1], re.sub(r"(?s).*[^\w.+-].*", "script", unknown[-1].program))]
+    if not named:
+        return None
+    passed = _passed([command for command, _ in named], commands, lines, exit_status)
+    return Check(
+        program=says.shortened(", ".join(dict.fromkeys(name for _, name in named))),
+        passed=passed,
+        failing=says.failing_tests(lines) if passed is False else [],
+    )
+
+
+def _passed(
+    checks: list[Command], commands: list[Command], lines: list[str], exit_status: int | None
+) -> bool | None:
+    deciding = decisive(commands)
+    is_alone = _workers(commands) == checks and not _prints_files(commands)
+    statuses = [
+        0 if exit_status == 0 and check in deciding else _echoed_status(check, commands, lines)
+        for check in checks
+    ]
+    if all(status == 0 for status in statuses):
+        # A project's script may swallow the status of what it runs.
+        return not (is_alone and says.ends_in_failure(lines))
+    if any(statuses) or says.reports_failure(lines):
+        return False
+    if exit_status and any(check in deciding for check in checks):
+        return False if is_alone or deciding[0] in checks else None
+    summary = says.success_line(lines)
+    if summary is None:
+        return False if is_alone and says.reports_error(lines) else None
+    unproven = [check for check, status in zip(checks, statuses, strict=True) if status is None]
+    doubtful = lines[summary + 1 :] if len(unproven) == 1 else lines
+    is_whole = all(_shows_the_end(check, commands, lines) for check in unproven)
+    return True if is_whole and not says.hints_at_trouble(doubtful) else None
+
+
+def _echoed_status(check: Command, commands: list[Command], lines: list[str]) -> int | None:
+    """The status that `; echo "exit: $?"` or `&& echo built` shows."""
+    pipeline = [check, *_filters(check, commands)]
+    echo = commands[commands.index(check) + len(pipeline) :][:1]
+    if not echo or echo[0].program != "echo":
+        return None
+    text = " ".join(echo[0].words[1:])
+    if pipeline[-1].after == "&&":
+        return 0 if len(pipeline) == 1 and text in lines else None
+    variable = r"\$\{PIPESTATUS\[0\]\}" + (r"|\$\?" if len(pipeline) == 1 else "")
+    before, *after = map(re.escape, re.split(variable, text, maxsplit=1))
+    shown = [re.fullmatch(rf"{before}(\d{{1,3}}){rest}", line) for rest in after for line in lines]
+    return max((int(match[1]) for match in shown if match), default=None)
+
+
+def _shows_the_end(check: Command, commands: list[Command], lines: list[str]) -> bool:
+    """Whether a failure would have come through the filters that the check is piped into."""
+    for each in _filters(check, commands):
+        arguments = " ".join(each.words[1:])
+        if each.program == "head":
+            limit = re.search(r"^-(?:n ?)?(\d{1,9})$", arguments)
+            is_open = len(lines) < int(limit[1] if limit else 0) / 2  # Blank lines counted too.
+        else:
+            is_open = each.program in ("tail", "tee", "cat") or bool(
+                re.search("(?i)^-v|fail", arguments)
+            )
+        if not is_open:
+            return False
+    return check.after != "&"
+
+
+def _why_it_failed(commands: list[Command], lines: list[str]) -> list[str]:
+    if any(
+        not is_reader(each) and not is_bystander(each) for each in decisive(commands) or commands
+    ):
+        if not _prints_files(commands):
+            return says.telling_lines(lines)
+        if kept := says.telling_lines(lines, among_files=True):
+            return kept
+    # Of a program that prints files, only its own complaint, or the shell's.
+    speakers = "|".join(re.escape(each.program) for each in commands)
+    complaint = re.compile(rf"(?:\S*/)?(?:{speakers}|(?:ba|z)?sh|\(eval\)|fatal)(?::\w+)*: ")
+    return says.fitted(lines, [at for at, line in enumerate(lines) if complaint.match(line)][:3])
+
+
+def _filters(command: Command, commands: list[Command]) -> list[Command]:
+    return list(takewhile(lambda each: each.before == "|", commands[commands.index(command) + 1 :]))
+
+
+def _workers(commands: list[Command]) -> list[Command]:
+    return [each for each in commands if not is_reader(each) and not is_bystander(each)]
+
+
+def _prints_files(commands: list[Command]) -> bool:
+    """Whether a reader prints anything but the output of the line's other commands."""
+    logs = {name for each in _workers(commands) for name in each.redirected if not name.isdigit()}
+    return any(
+        is_reader(each) and each.before != "|" and not logs & set(each.words) for each in commands
+    )

@@ -1,0 +1,165 @@
+"""What a program's output says of its success.
+
+The rules describe shapes that many tools share. Each is matched at the start of a stripped line.
+"""
+
+import re
+
+from heyaira.continuity.redaction import redact
+
+_MOST_LINES = 12
+_MOST_CHARACTERS = 1200
+_LONGEST_LINE = 240
+_LONGEST_LINE_READ = 600
+_MOST_NAMES = 20
+
+_COLOUR = r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)"
+# What a log or a task runner puts before another program's line.
+_PREFIX = r"^(?:\[(?:INFO|[a-z][\w:-]*)\] |\S+:(?:test|lint|build|typecheck)\S*: )"
+
+_BAD = r"(?:failed|failing|failures?|errors?|issues?|problems?|offenses?)"
+_GOOD = r"(?:passed|passing|tests?|examples?|specs?|files? inspected)"
+# A count opens its line, or follows a label or another count.
+_TALLY = (
+    r"[=✖#ℹ ]*(?:\[ERROR\] )?(?:Found |Executed |test result: \w+\. |[\w%!, -]{0,40}?(?:: +|  ))?"
+    r"(?:\d+ [a-z ]{1,24}(?:[,;|]| \|| and) (?:with )?)*"
+)
+_TEST_REPORT = (
+    rf"{_TALLY}\d+ (?:passed|passing|failing|failed(?=,| in \d| \(\d| \|))\b(?! [a-hj-z])"
+    r"|(?:Executed )?\d+ (?:tests?|examples?|specs?|runs?|doctests?), .*\d+ failures?"
+    r"|Ran \d+ tests? |(?:ok|FAIL)\s+\S+\s+(?:[0-9.]+s|\(cached\))|--- FAIL: |[#ℹ] pass \d"
+    r"|(?:\[\w+\] )?Tests(?: run)?: \d+, |OK \(\d+ tests?|\d+% tests passed|Files=\d+, Tests="
+    r"|(?:Passed|Failed)! +- "
+)
+_FAILED = (
+    rf"{_TALLY}[1-9]\d* (?:tests? )?{_BAD}(?:$|[,;:.]| [(|=]| in | out of | generated| detected)"
+    r"|(?:\[\w+\] )?(?:Test|Failed!|Passed!).*\b(?:Fail(?:ures|ed)|Errors): +[1-9]"
+    r"|[#ℹ] (?:fail|cancelled) [1-9]|FAIL(?:ED|URES?)?(?:$|!|: Build| \(|\s.*\[\w+ failed\])"
+    r"|(?:\*\* )?(?:BUILD|TEST|Build) FAIL|Result: FAIL|[1-9]\d* Error\(s\)"
+    r"|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|error: could not compile|ERROR task failed"
+    r"|npm (?:ERR!|error) (?:Lifecycle|Test failed)|ELIFECYCLE|error Command failed"
+    r"|\d+ files? would be reformatted|!+ (?:Interrupted|KeyboardInterrupt)"
+)
+_PASSED = (
+    rf"{_TALLY}(?:[1-9]\d* (?:passed|passing)\b|0 {_BAD}\b)|ok\s+\S+\s+(?:[0-9.]+s|\(cached\))"
+    r"|OK(?:$| \()|PASS$|Result: PASS|[#ℹ] (?:pass [1-9]|fail 0)|100% tests passed|Passed! "
+    r"|Tests run: \d+, Failures: 0, Errors: 0|All (?:checks|tests) passed|Success: no issues"
+    r"|(?:\*\* )?(?:BUILD|TEST) SUCCE|Build (?:succeeded|complete)|Finished .* target\(s\)"
+    r"|(?:✓ )?(?:built in \d|Compiled successfully)|.*\bno (?:offenses|issues|errors) (?:det|fou)"
+    r"|\[100%\] Built target|\[OK\] No errors"
+)
+_DURATION = r"(?: \(?\[?[0-9.]+ ?m?s(?:econds)?[)\]]?)?$"
+# Each has one group, the name. A runner may name a test in several ways, so the first that finds
+# any is used.
+_FAILING_TEST = (
+    r"(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - |$)|(\S+::\S+) (?:FAILED|ERROR)"
+    r"|--- FAIL: (\S+)|test (.+) \.\.\. FAILED|---- (.+) stdout ----"
+    r"|(?:FAIL|ERROR): (\w+ \([\w.]+\))|FAIL +(\S+ > .+)|● (?!Console$)(.+)|rspec \S+ # (.+)"
+    r"|\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted|Not Run)\)"
+    r"|\[ERROR\] (\S+) .*Time elapsed.*<<< (?:FAILURE|ERROR)!$|(\S+ > .+) FAILED$"
+    r"|Failed (\S.*) \[[^\]]*s\]$|Test Case '(.+)' failed|✘ Test (?!run )(.+) failed after"
+    rf"|\[  FAILED  \] (\w\S*\.\S+){_DURATION}|#\s+Failed test '(.+)'",
+    r"not ok \d+ (?:- )?((?:(?!# TODO).)+)$"
+    rf"|(?:[✖✗✕×]|\(fail\)) (?!\d+ problem|failing tests:)(.+?){_DURATION}"
+    r"|_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S+) _{3,}$|\d+\) (\S.*)",
+)
+_PLACE = r"[\w./\\@~+-]*\.[A-Za-z]\w{0,5}"
+# No line of source code, and no match that grep prints, looks like this.
+_DIAGNOSTIC = (
+    rf"(?:\[ERROR\] |e: |vet: )?(?:[A-Z]:|file:)?{_PLACE}(?::\d+:\d+:? (?!warning|note)"
+    r"|:\[\d+,\d+\] |(?::\d+|\(\d+,\d+\)): (?:fatal )?error\b)|\d+:\d+ +error "
+)
+_ERROR = (
+    r"E {2,}\S|(?:Uncaught |Caused by: )?[\w.$\\]*(?:Error|Exception|Failure)(?: \[\w+\])?(?::|$)"
+    r"|(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\]| \w+\d)?:|thread '.*panicked at|\*\* \("
+    r"|.*: (?:command not found|undefined reference)|Segmentation fault|CMake Error"
+)
+_DETAIL = (
+    rf"{_PLACE}:\d+: (?!warning|note)|--> |Failure/Error:|Failed asserting"
+    r"|[Aa]ssert(?:ion)?\b.*fail"
+    r"|(?:# +)?(?i:expected|received|actual|got|want|left|right)(?: \w+)? ?:|\[ERROR\] +\S+:\d+ "
+)
+_TROUBLE = (
+    r"(?i:(?!ok\s|\?\s).*?(?<![\w/.-])(?<!\b0 )(?<!\bno )(?:errors?|fail(?:ed|ures?|s)?|fatal|panic"
+    r"|cannot|can't|could not|unable|denied|not found|no such|invalid|rejected|conflict|killed"
+    r"|timed out|aborted|traceback)\b(?![/-]|\.\w|:? +0\b))"
+)
+
+
+def plain_lines(output: str) -> list[str]:
+    """The lines as a terminal would leave them, without colours, margins or blank ones."""
+    rows = re.sub(_COLOUR, "", output).split("\n")
+    text = "\n".join(row.rstrip().rpartition("\r")[2][:_LONGEST_LINE_READ] for row in rows)
+    return [line for row in re.sub(f"(?m){_PREFIX}", "", text).split("\n") if (line := row.strip())]
+
+
+def is_test_report(lines: list[str]) -> bool:
+    return bool(_matching(_TEST_REPORT, lines))
+
+
+def reports_failure(lines: list[str]) -> bool:
+    return bool(_matching(f"{_FAILED}|{_DIAGNOSTIC}|{_FAILING_TEST[0]}", lines))
+
+
+def ends_in_failure(lines: list[str]) -> bool:
+    return max(_matching(_FAILED, lines), default=-2) >= max(_matching(_PASSED, lines), default=-1)
+
+
+def reports_error(lines: list[str]) -> bool:
+    return bool(_matching(_ERROR, lines))
+
+
+def hints_at_trouble(lines: list[str]) -> bool:
+    return bool(_matching(f"{_TROUBLE}|{_ERROR}", lines))
+
+
+def success_line(lines: list[str]) -> int | None:
+    """Where the output last says that all went well."""
+    return max(_matching(_PASSED, lines), default=None)
+
+
+def failing_tests(lines: list[str]) -> list[str]:
+    for pattern in _FAILING_TEST if is_test_report(lines) else _FAILING_TEST[:1]:
+        matches = filter(None, map(re.compile(pattern).match, lines))
+        if names := list(dict.fromkeys(match[match.lastindex or 0] for match in matches)):
+            return [shortened(name) for name in names[:_MOST_NAMES]]
+    return []
+
+
+def telling_lines(lines: list[str], *, among_files: bool = False) -> list[str]:
+    """The few lines that best say what failed, in their order.
+
+    Where the output may hold files too, only shapes that files seldom have are taken.
+    """
+    causes = _matching(f"{_DIAGNOSTIC}|{_ERROR}" + ("" if among_files else f"|{_DETAIL}"), lines)
+    summary = _matching(_FAILED, lines)[-2:]
+    names = _matching(_FAILING_TEST[0], lines)
+    if among_files:
+        return fitted(lines, [*summary, *causes, *names])
+    # A line that ends in a colon announces the next.
+    causes = [n for at in causes for n in (at, at + 1)[: 1 + lines[at].endswith(":")]]
+    if not causes:
+        causes = [*_matching(_TROUBLE, lines)[-6:], *range(len(lines))[-4:]]
+    return fitted(lines, [*summary, *causes[:6], *names[:3], *causes[-1:], *causes[6:]])
+
+
+def fitted(lines: list[str], best_first: list[int]) -> list[str]:
+    chosen: dict[str, int] = {}
+    room = _MOST_CHARACTERS
+    for at in best_first[: _MOST_LINES * 10]:
+        line = shortened(lines[at]) if at < len(lines) else ""
+        if line and line not in chosen and len(line) <= room and len(chosen) < _MOST_LINES:
+            chosen[line] = at
+            room -= len(line)
+    return sorted(chosen, key=chosen.__getitem__)
+
+
+def shortened(line: str) -> str:
+    # The filter goes first, since it would not know half a secret.
+    line = " ".join(redact(line)[0].strip("= ").split())
+    return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
+
+
+def _matching(pattern: str, lines: list[str]) -> list[int]:
+    match = re.compile(pattern).match
+    return [at for at, line in enumerate(lines) if match(line)]

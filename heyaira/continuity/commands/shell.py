@@ -1,0 +1,137 @@
+"""A shell line as the simple commands that it runs, without their wrappers."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+_HEREDOC = r"""(?<!<)<<-? ?['"\\]?(\w[\w-]*)['"]?"""
+_SUBSTITUTION = r"\$\((?>(?:[^()]|\([^()]*\))*)\)"
+_QUOTED = r"""'([^']*)'|"((?>(?:[^"\\]|\\.)*))"|\\(.)"""
+_TOKEN = (
+    r"(?s)#[^\n]*|\\\n|(?P<redirection>[0-9&]?(?:>[>&|]?|<+))|(?P<operator>&&|\|[|&]?|[;&\n])"
+    rf"""|(?P<word>(?>(?:{_SUBSTITUTION}|{_QUOTED}|[^\s;&|()<>])+))"""
+)
+# These are matched against the start of a command, and followed by the command that they run.
+_WRAPPER = (
+    r"(?:env|time|timeout|nice|sudo|nohup|command(?! -[vV])|exec|stdbuf|xargs|xvfb-run|cross-env"
+    r"|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm|hatch|pipx|pixi|conda|coverage) run|nix develop"
+    r"|(?:bundle|npm|pnpm|yarn|mise|asdf) (?:exec|dlx|x)|(?P<container>docker(?:.compose)? "
+    r"(?:exec|run))|then|else|do)(?= )"
+)
+_OPTION_WITH_VALUE = (
+    r"-[CFefjnpuvw]|-pl|--(?:with|python|extra|group|project|directory|package|from|env(?:-file)?"
+    r"|filter|prefix|cwd|dir|workspace|name|user|workdir|volume|signal|manifest-path)"
+)
+
+
+class Command(NamedTuple):
+    words: list[str]
+    redirected: list[str]  # the files that it reads or writes, or a heredoc's text
+    before: str  # the operators on either side; a new line is `;`
+    after: str
+
+    @property
+    def program(self) -> str:
+        return re.split(r"[/\\]", self.words[0])[-1].removesuffix(".exe")
+
+
+def commands_in(line: str) -> list[Command]:
+    commands: list[Command] = []
+    for command in _simple_commands(line):
+        command = command._replace(words=_unwrapped(command.words) or [":"])
+        scripts = [b for a, b in pairwise(command.words[:4]) if re.fullmatch("-[a-z]*c", a)]
+        if command.program in ("sh", "bash", "zsh") and (inner := commands_in("".join(scripts))):
+            inner[0] = inner[0]._replace(before=command.before)
+            inner[-1] = inner[-1]._replace(after=command.after)
+            commands += inner
+        else:
+            commands.append(command)
+    return commands
+
+
+def operands(words: list[str]) -> list[str]:
+    """The arguments that are neither options, their values, nor settings."""
+    return [
+        word
+        for previous, word in pairwise(words)
+        if re.fullmatch(r"[^-+=][^=]*", word) and not re.fullmatch(_OPTION_WITH_VALUE, previous)
+    ]
+
+
+def decisive(commands: list[Command]) -> list[Command]:
+    """The commands that must all have succeeded if the line's exit status is 0."""
+    options = " ".join(" ".join(each.words) for each in commands if each.program == "set")
+    found: list[Command] = []
+    for command in reversed(commands):
+        if command.after == "|" and "pipefail" not in options:
+            continue
+        if command.after not in ("", "&&", "|") or command.before == "||":
+            break
+        found.append(command)
+    return found
+
+
+def _simple_commands(line: str) -> Iterator[Command]:
+    line, heredocs = _without_heredocs(line.replace("\0", ""))
+    words: list[str] = []
+    redirected: list[str] = []
+    before, target = "", words
+    tokens = [token for token in re.finditer(_TOKEN, line.rstrip("; \t\n")) if token.lastgroup]
+    for token in tokens:
+        if token[0] in ("{", "}"):
+            continue
+        if token["word"]:
+            # A word such as "$(cat <<EOF … EOF)" is the heredoc's text.
+            heredoc = re.search(r"\0(\d+)\0", token[0])
+            unquoted = re.sub(f"(?s){_QUOTED}", r"\1\2\3", token[0])
+            target.append(heredocs[int(heredoc[1])] if heredoc else unquoted)
+            target = words
+        elif token["redirection"]:
+            target = redirected
+        elif words:
+            after = {"\n": ";", "|&": "|"}.get(token[0], token[0])
+            yield Command(words, redirected, before, after)
+            words, redirected, before = [], [], after
+            target = words
+    if words:
+        yield Command(words, redirected, before, "")
+
+
+def _without_heredocs(line: str) -> tuple[str, list[str]]:
+    """The line with a number between NULs for each heredoc, and their texts."""
+    rows = line.split("\n")
+    last_seen = {row.strip(): number for number, row in enumerate(rows)}
+    kept: list[str] = []
+    heredocs: list[str] = []
+    delimiter = ""
+    body: list[str] = []
+    for number, row in enumerate(rows):
+        if delimiter and row.strip() == delimiter:
+            heredocs.append("\n".join(body))
+            delimiter, body = "", []
+        elif delimiter:
+            body.append(row)
+        elif (start := re.search(_HEREDOC, row)) and last_seen.get(start[1], 0) > number:
+            delimiter = start[1]
+            kept.append(f"{row[: start.start()]}<\0{len(heredocs)}\0{row[start.end() :]}")
+        else:
+            kept.append(row)
+    return "\n".join(kept), heredocs
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    start, is_wrapped, names_container = 0, False, False
+    while start < len(words):
+        word = words[start]
+        if wrapper := re.match(_WRAPPER, " ".join(words[start : start + 4])):
+            start += wrapper[0].count(" ")
+            is_wrapped, names_container = True, bool(wrapper["container"])
+        elif is_wrapped and re.match(r"-|[0-9.]+[smh]?$", word):
+            start += bool(re.fullmatch(_OPTION_WITH_VALUE, word))
+        elif names_container:
+            names_container = False
+        elif not re.match(r"\w+=", word):
+            break
+        start += 1
+    return words[start:]
