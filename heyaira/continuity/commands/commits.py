@@ -28,7 +28,7 @@ def commits_made(
         subject = _subject(command)
         logged = re.compile(rf"([0-9a-f]{{7,64}}) (?:\(.*\) )?{re.escape(subject)}$")
         ids = [match[1] for match in map(logged.match, lines) if match]
-        if subject and (ids or command in succeeded):
+        if subject and (ids or command in succeeded or _went_through(command, lines)):
             commits.append(Commit(id="".join(ids[:1]), subject=shortened(subject)))
     return commits
 
@@ -41,6 +41,20 @@ def pushed(commands: list[Command], succeeded: list[Command], lines: list[str]) 
     return bool(updates) and not hints_at_trouble(lines[updates[-1] + 1 :][:3])
 
 
+def _went_through(commit: Command, lines: list[str]) -> bool:
+    """Whether the output alone shows that a commit was made."""
+    if commit.after == "&&" and any(re.fullmatch(r"To \S+", line) for line in lines):
+        return True  # A push followed it.
+    is_quiet = any(re.fullmatch("-[a-z]*q[a-z]*|--quiet", word) for word in commit.words)
+    refusal = re.compile("nothing (?:added )?to commit|no changes added")
+    return (
+        is_quiet
+        and commit.before != "&&"
+        and not any(map(refusal.match, lines))
+        and not hints_at_trouble(lines)
+    )
+
+
 def _really(commands: list[Command], action: str) -> list[Command]:
     return [c for c in commands if git_action(c) == action and "--dry-run" not in c.words]
 
@@ -50,4 +64,8 @@ def _subject(commit: Command) -> str:
         if option := re.fullmatch(r"(?s)(?:-[aqsnv]*m|--message=?)(.*)", word):
             return (option[1] or following).strip().partition("\n")[0]
     reads_input = {"-", "-F-", "--file=-", "/dev/stdin"} & set(commit.words)
-    return "".join(commit.redirected[:1]).strip().partition("\n")[0] if reads_input else ""
+    return (
+        max(commit.redirected, key=len, default="").strip().partition("\n")[0]
+        if reads_input
+        else ""
+    )

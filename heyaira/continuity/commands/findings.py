@@ -72,8 +72,7 @@ def _passed(
         for check in checks
     ]
     if all(status == 0 for status in statuses):
-        # A project's script may swallow the status of what it runs.
-        return not (is_alone and says.ends_in_failure(lines))
+        return says.verdict_despite_status(lines) if is_alone else True
     if any(statuses) or says.reports_failure(lines):
         return False
     if exit_status and any(check in deciding for check in checks):
@@ -82,7 +81,9 @@ def _passed(
     if summary is None:
         return False if is_alone and says.reports_error(lines) else None
     unproven = [check for check, status in zip(checks, statuses, strict=True) if status is None]
-    doubtful = lines[summary + 1 :] if len(unproven) == 1 else lines
+    echoed = {" ".join(each.words[1:]) for each in commands if each.program == "echo"}
+    rest = lines[summary + 1 :] if len(unproven) == 1 else lines
+    doubtful = [line for line in rest if line not in echoed]
     is_whole = all(_shows_the_end(check, commands, lines) for check in unproven)
     return True if is_whole and not says.hints_at_trouble(doubtful) else None
 
@@ -108,7 +109,7 @@ def _shows_the_end(check: Command, commands: list[Command], lines: list[str]) ->
         arguments = " ".join(each.words[1:])
         if each.program == "head":
             limit = re.search(r"^-(?:n ?)?(\d{1,9})$", arguments)
-            is_open = len(lines) < int(limit[1] if limit else 0) / 2  # Blank lines counted too.
+            is_open = len(lines) < int(limit[1] if limit else 10) / 2  # Blank lines counted too.
         else:
             is_open = each.program in ("tail", "tee", "cat") or bool(
                 re.search("(?i)^-v|fail", arguments)

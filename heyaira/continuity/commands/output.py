@@ -4,6 +4,7 @@ The rules describe shapes that many tools share. Each is matched at the start of
 """
 
 import re
+from itertools import pairwise
 
 from heyaira.continuity.redaction import redact
 
@@ -18,26 +19,27 @@ _COLOUR = r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)"
 _PREFIX = r"^(?:\[(?:INFO|[a-z][\w:-]*)\] |\S+:(?:test|lint|build|typecheck)\S*: )"
 
 _BAD = r"(?:failed|failing|failures?|errors?|issues?|problems?|offenses?)"
-_GOOD = r"(?:passed|passing|tests?|examples?|specs?|files? inspected)"
 # A count opens its line, or follows a label or another count.
 _TALLY = (
     r"[=✖#ℹ ]*(?:\[ERROR\] )?(?:Found |Executed |test result: \w+\. |[\w%!, -]{0,40}?(?:: +|  ))?"
-    r"(?:\d+ [a-z ]{1,24}(?:[,;|]| \|| and) (?:with )?)*"
+    r"(?:\d+ [a-z ]{1,24}(?:[,;|]| and) (?:with )?)*"
 )
 _TEST_REPORT = (
     rf"{_TALLY}\d+ (?:passed|passing|failing|failed(?=,| in \d| \(\d| \|))\b(?! [a-hj-z])"
     r"|(?:Executed )?\d+ (?:tests?|examples?|specs?|runs?|doctests?), .*\d+ failures?"
     r"|Ran \d+ tests? |(?:ok|FAIL)\s+\S+\s+(?:[0-9.]+s|\(cached\))|--- FAIL: |[#ℹ] pass \d"
     r"|(?:\[\w+\] )?Tests(?: run)?: \d+, |OK \(\d+ tests?|\d+% tests passed|Files=\d+, Tests="
-    r"|(?:Passed|Failed)! +- "
+    r"|(?:Passed|Failed)! +- |\d+ tests? completed, |=* ?\d+ errors? in [0-9.]+s"
 )
 _FAILED = (
-    rf"{_TALLY}[1-9]\d* (?:tests? )?{_BAD}(?:$|[,;:.]| [(|=]| in | out of | generated| detected)"
+    rf"{_TALLY}[1-9]\d* (?:tests? )?{_BAD}(?! \(0 errors)"
+    r"(?:$|[,;:.]| [(|=]| in | out of | generated| detected)"
     r"|(?:\[\w+\] )?(?:Test|Failed!|Passed!).*\b(?:Fail(?:ures|ed)|Errors): +[1-9]"
-    r"|[#ℹ] (?:fail|cancelled) [1-9]|FAIL(?:ED|URES?)?(?:$|!|: Build| \(|\s.*\[\w+ failed\])"
+    r"|[#ℹ] (?:fail|cancelled) [1-9]|FAIL(?:ED|URES?)?(?:$|!|: Build| \(|\s+\S+(?:$|\s+[(\[\d]))"
     r"|(?:\*\* )?(?:BUILD|TEST|Build) FAIL|Result: FAIL|[1-9]\d* Error\(s\)"
     r"|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|error: could not compile|ERROR task failed"
-    r"|npm (?:ERR!|error) (?:Lifecycle|Test failed)|ELIFECYCLE|error Command failed"
+    r"|npm (?:ERR!|error) (?:Lifecycle|Test failed|Missing)|ELIFECYCLE|error Command failed"
+    r"|✘ Test run |\d+% tests passed, [1-9]"
     r"|\d+ files? would be reformatted|!+ (?:Interrupted|KeyboardInterrupt)"
 )
 _PASSED = (
@@ -46,7 +48,7 @@ _PASSED = (
     r"|Tests run: \d+, Failures: 0, Errors: 0|All (?:checks|tests) passed|Success: no issues"
     r"|(?:\*\* )?(?:BUILD|TEST) SUCCE|Build (?:succeeded|complete)|Finished .* target\(s\)"
     r"|(?:✓ )?(?:built in \d|Compiled successfully)|.*\bno (?:offenses|issues|errors) (?:det|fou)"
-    r"|\[100%\] Built target|\[OK\] No errors"
+    r"|\[100%\] Built target|\[OK\] No errors|✔ Test run |✖ \d+ problems? \(0 errors"
 )
 _DURATION = r"(?: \(?\[?[0-9.]+ ?m?s(?:econds)?[)\]]?)?$"
 # Each has one group, the name. A runner may name a test in several ways, so the first that finds
@@ -61,7 +63,7 @@ _FAILING_TEST = (
     rf"|\[  FAILED  \] (\w\S*\.\S+){_DURATION}|#\s+Failed test '(.+)'",
     r"not ok \d+ (?:- )?((?:(?!# TODO).)+)$"
     rf"|(?:[✖✗✕×]|\(fail\)) (?!\d+ problem|failing tests:)(.+?){_DURATION}"
-    r"|_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S+) _{3,}$|\d+\) (\S.*)",
+    r"|_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S.*?) _{3,}$|\d+\) (\S.*)",
 )
 _PLACE = r"[\w./\\@~+-]*\.[A-Za-z]\w{0,5}"
 # No line of source code, and no match that grep prints, looks like this.
@@ -70,14 +72,16 @@ _DIAGNOSTIC = (
     r"|:\[\d+,\d+\] |(?::\d+|\(\d+,\d+\)): (?:fatal )?error\b)|\d+:\d+ +error "
 )
 _ERROR = (
-    r"E {2,}\S|(?:Uncaught |Caused by: )?[\w.$\\]*(?:Error|Exception|Failure)(?: \[\w+\])?(?::|$)"
+    r"E {2,}\S|(?:Uncaught |Caused by: )?[\w.$\\]*(?:Error|Exception)(?: \[\w+\])?(?::|$| at )"
     r"|(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\]| \w+\d)?:|thread '.*panicked at|\*\* \("
     r"|.*: (?:command not found|undefined reference)|Segmentation fault|CMake Error"
+    r"|Error Message:|PHP (?:Fatal|Parse) error|! \[(?:remote )?rejected"
 )
 _DETAIL = (
-    rf"{_PLACE}:\d+: (?!warning|note)|--> |Failure/Error:|Failed asserting"
+    rf"{_PLACE}:\d+: (?!warning|note|in |\w+Warning)|--> |Failure/Error:|Failed asserting"
     r"|[Aa]ssert(?:ion)?\b.*fail"
-    r"|(?:# +)?(?i:expected|received|actual|got|want|left|right)(?: \w+)? ?:|\[ERROR\] +\S+:\d+ "
+    r"|(?:# +)?(?i:expected|received|actual|got|want|left|right)(?: \w+)? ?:"
+    r"|\[ERROR\] +\S+:\d+ |✘ Test .* recorded an issue"
 )
 _TROUBLE = (
     r"(?i:(?!ok\s|\?\s).*?(?<![\w/.-])(?<!\b0 )(?<!\bno )(?:errors?|fail(?:ed|ures?|s)?|fatal|panic"
@@ -101,8 +105,12 @@ def reports_failure(lines: list[str]) -> bool:
     return bool(_matching(f"{_FAILED}|{_DIAGNOSTIC}|{_FAILING_TEST[0]}", lines))
 
 
-def ends_in_failure(lines: list[str]) -> bool:
-    return max(_matching(_FAILED, lines), default=-2) >= max(_matching(_PASSED, lines), default=-1)
+def verdict_despite_status(lines: list[str]) -> bool | None:
+    """A script may exit with 0 though its tests failed, or run them again until they pass."""
+    failures = _matching(_FAILED, lines)
+    if failures and failures[-1] >= (success_line(lines) or 0):
+        return False
+    return None if is_test_report([lines[at] for at in failures]) else True
 
 
 def reports_error(lines: list[str]) -> bool:
@@ -136,10 +144,10 @@ def telling_lines(lines: list[str], *, among_files: bool = False) -> list[str]:
     names = _matching(_FAILING_TEST[0], lines)
     if among_files:
         return fitted(lines, [*summary, *causes, *names])
-    # A line that ends in a colon announces the next.
-    causes = [n for at in causes for n in (at, at + 1)[: 1 + lines[at].endswith(":")]]
+    logs = _logs_of_passed_tests(lines)
+    causes = [near for at in causes if at not in logs for near in _statement(lines, at)]
     if not causes:
-        causes = [*_matching(_TROUBLE, lines)[-6:], *range(len(lines))[-4:]]
+        causes = [*_matching(_TROUBLE, lines)[:5], *range(len(lines))[-4:]]
     return fitted(lines, [*summary, *causes[:6], *names[:3], *causes[-1:], *causes[6:]])
 
 
@@ -158,6 +166,24 @@ def shortened(line: str) -> str:
     # The filter goes first, since it would not know half a secret.
     line = " ".join(redact(line)[0].strip("= ").split())
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
+
+
+def _statement(lines: list[str], at: int) -> list[int]:
+    """A line, with the neighbour that it makes no sense without."""
+    previous = lines[at - 1] if at else ""
+    if lines[at].startswith("--> "):  # the place of the message above
+        return [] if re.match("warning|note|help", previous) else [max(at - 1, 0), at]
+    if re.match(r"\d+:\d+ ", lines[at]) and re.fullmatch(_PLACE, previous):
+        return [at - 1, at]
+    return [at, at + 1] if lines[at].endswith((":", "|-")) else [at]
+
+
+def _logs_of_passed_tests(lines: list[str]) -> set[int]:
+    marks = _matching("=== RUN |--- (?:PASS|SKIP|FAIL): ", lines)
+    passed = [
+        (a, b) for a, b in pairwise(marks) if re.match("=.*\n--- [PS]", f"{lines[a]}\n{lines[b]}")
+    ]
+    return {at for start, end in passed for at in range(start, end)}
 
 
 def _matching(pattern: str, lines: list[str]) -> list[int]:

@@ -33,7 +33,9 @@ _READERS = (
     r"|comm|jq|yq|xxd|od|hexdump|strings|find|fd|ls|tree|printenv|env|curl|Get-Content"
     r"|git (?:diff|show|log|grep|blame|cat-file)|gh (?:api|run|issue)"
 )
-_BYSTANDERS = r"cd|pushd|popd|echo|printf|export|set|source|\.|:|true|sleep|tee|test|\[\[?|done|fi"
+_BYSTANDERS = (
+    r"cd|pushd|popd|echo|printf|export|set|source|\.|:|true|sleep|tee|test|\[\[?|for|done|fi"
+)
 
 
 def check_name(command: Command) -> str | None:
@@ -57,9 +59,9 @@ def check_name(command: Command) -> str | None:
             return f"{program} {flags[0]}"
         if not arguments or {"-c", "-e", "-"} & set(words[1:3]):
             return None
-        script = words[words.index(arguments[0], 1) :]
-        script[0] = script[0] if script[0].startswith("/") else f"./{script[0]}"
-        return check_name(command._replace(words=script))
+        path, *rest = words[words.index(arguments[0], 1) :]
+        script = command._replace(words=[path if path.startswith("/") else f"./{path}", *rest])
+        return None if re.fullmatch(_INTERPRETERS, script.program) else check_name(script)
     # A script in a temporary folder is an experiment, and no check of the project's.
     if re.search(r"[/\\]", words[0]) and not re.match(r"/(?:tmp|usr|bin)/", words[0]):
         if _names_a_check(program):

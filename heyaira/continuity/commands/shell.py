@@ -17,7 +17,7 @@ _WRAPPER = (
     r"(?:env|time|timeout|nice|sudo|nohup|command(?! -[vV])|exec|stdbuf|xargs|xvfb-run|cross-env"
     r"|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm|hatch|pipx|pixi|conda|coverage) run|nix develop"
     r"|(?:bundle|npm|pnpm|yarn|mise|asdf) (?:exec|dlx|x)|(?P<container>docker(?:.compose)? "
-    r"(?:exec|run))|then|else|do)(?= )"
+    r"(?:exec|run))|if|elif|then|else|do)(?= )"
 )
 _OPTION_WITH_VALUE = (
     r"-[CFefjnpuvw]|-pl|--(?:with|python|extra|group|project|directory|package|from|env(?:-file)?"
@@ -38,10 +38,14 @@ class Command(NamedTuple):
 
 def commands_in(line: str) -> list[Command]:
     commands: list[Command] = []
-    for command in _simple_commands(line):
+    # A group's status is lost in a pipe, like a single command's.
+    pipes_group = re.search(r"\) *(?:2>&1 *)?\|(?!\|)", line)
+    for command in map(_apart, _simple_commands(line)) if pipes_group else _simple_commands(line):
         command = command._replace(words=_unwrapped(command.words) or [":"])
         scripts = [b for a, b in pairwise(command.words[:4]) if re.fullmatch("-[a-z]*c", a)]
         if command.program in ("sh", "bash", "zsh") and (inner := commands_in("".join(scripts))):
+            if command.after == "|":
+                inner = [_apart(each) for each in inner]
             inner[0] = inner[0]._replace(before=command.before)
             inner[-1] = inner[-1]._replace(after=command.after)
             commands += inner
@@ -70,6 +74,10 @@ def decisive(commands: list[Command]) -> list[Command]:
             break
         found.append(command)
     return found
+
+
+def _apart(command: Command) -> Command:
+    return command._replace(after=";") if command.after == "&&" else command
 
 
 def _simple_commands(line: str) -> Iterator[Command]:
