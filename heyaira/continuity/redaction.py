@@ -1,4 +1,4 @@
-"""The secret filter: credentials of well-known shapes never reach a store.
+"""The secret filter: credentials known by their shape, place or name never reach a store.
 
 A hook runs this on every prompt, so a pattern is compiled only once its marker appears in a text.
 Each pattern starts at a literal and either fails within a bounded distance or consumes what it
@@ -9,7 +9,10 @@ Python before 3.11.5 gets `(?:…)*+` wrong.
 import re
 from functools import cache, partial
 
+from heyaira.continuity.assigned_secrets import MARKERS, PLACEHOLDER, assigned_secrets
+
 _SHORTEST_TOKEN = 20
+_MOST_PASSES = 4
 _ALNUM = "[A-Za-z0-9]"
 _BASE64 = "[A-Za-z0-9+/]"
 _URL_SAFE = "[A-Za-z0-9_-]"
@@ -86,6 +89,30 @@ _PRIVATE_KEY = (
 )
 _SEPARATOR = r"""\\?["'`]?\]?[ \t]{0,8}(?:=>|[:=,])[ \t]{0,8}\\?["'`]?"""
 
+# A program, and its option that takes a password though its name does not say so.
+_PASSWORD_OPTIONS = (
+    (
+        "curl",
+        r"""(?:-[A-Za-z]{0,6}[uU] ?|--(?:proxy-)?user[ =])["']?(?![0-9]+:)[\w.@\\-]{1,80}+:""",
+    ),
+    ("mysql", "-p"),
+    ("mariadb", "-p"),
+    ("mongo", "-p "),
+    ("sshpass", "(?<=sshpass )-p ?"),
+    (" login", "-p "),
+    ("redis-cli", "-a "),
+    ("sqlcmd", "-P ?"),
+    ("zip", "-P "),
+    ("ldap", "-w "),
+)
+# The rest of the program's name, and arguments up to the end of its command.
+_ARGUMENTS = r"""[a-z]{0,8}(?= )(?:(?!docker )[^\n;|&`]|\\\n|&(?=\w)|;(?=\S)){0,400}?(?<= )"""
+# Ports and numeric ids are no passwords.
+_OPTION_VALUE = (
+    r"""["']?(?![0-9.]{1,15}:|(?<= )[0-9]{1,5}\b|-)"""
+    r"""(?P<secret>\[redacted [\w-]+\]|(?<=')[^'\n]++(?=')|(?<=")[^"\n]++(?=")|[^\s"'`\[<;]++)"""
+)
+
 # Kind, markers that must all appear (in lower case, without underscores), and a pattern whose
 # group `secret` is known only by what surrounds it.
 _CONTEXTS = (
@@ -93,20 +120,9 @@ _CONTEXTS = (
     (
         "authorization",
         ("authorization",),
-        rf"(?i:authorization{_SEPARATOR}(?:bearer|basic|token) {{1,8}})"
+        rf"(?i:authorization{_SEPARATOR}(?:bearer|basic|token|bot|(?:api-?)?key) {{1,8}})"
         r"(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])",
     ),
-    (
-        "aws-secret",
-        ("secretaccesskey",),
-        rf"(?i:secret_?access_?key)(?:{_SEPARATOR}| )(?P<secret>{_BASE64}{{40,}})",
-    ),
-    (
-        "aws-secret",
-        ("sessiontoken",),
-        rf"(?i:session_?token){_SEPARATOR}(?P<secret>{_BASE64}{{100,}}=*)",
-    ),
-    ("azure-key", ("accountkey=",), rf"AccountKey=(?P<secret>{_BASE64}{{40,}}=*)"),
     (
         "webhook",
         ("hooks.slack.com/",),
@@ -125,27 +141,25 @@ _CONTEXTS = (
         r"""[^\s:/@]{0,100}+:(?![0-9]{1,5}\b[^@]|(?i:port)/)(?P<secret>[^\s"'`<>]{1,200})@"""
         r"(?=[\w\[$<{/])",
     ),
-    (
-        "password",
-        ("password=",),
-        # In a connection string, or in one of the variables that database clients read.
-        r"(?:(?<=\w;)(?i:password)|\b(?:host|user|dbname)=[^\s=,]{1,100}+ password"
-        r"""|\b(?:PG|POSTGRES_|MYSQL_ROOT_)PASSWORD)=["']?(?P<secret>[^\s;"'`\[<]++)""",
+    *(
+        ("password", (program, " -"), rf"{program}{_ARGUMENTS}{option}{_OPTION_VALUE}")
+        for program, option in _PASSWORD_OPTIONS
     ),
     (
         "password",
-        ("curl ", "-u"),
-        r"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,80}+:(?P<secret>[^\s"'`\[<]++)""",
+        ("identified ",),
+        r"(?:IDENTIFIED|' identified) (?i:(?:with \w{1,40} )?by) '(?P<secret>[^'\n]++)'",
     ),
     (
-        "api-key",
-        ("x-api-key",),
-        rf"(?i:x-api-key){_SEPARATOR}(?P<secret>[\w.~+/-]{{16,}}+=*+)(?![(\[])",
+        "password",
+        ("auth", "("),
+        r"""(?:auth ?= ?|BasicAuth)\(["'][\w.@-]{1,80}+["'], ?["'](?P<secret>[^\s"']++)["']\)""",
     ),
     (
-        "heyaira-secret",
-        ("heyairasecret=",),
-        r"""HEYAIRA_SECRET=["']?(?P<secret>[\w+/=-]{16,}+)""",
+        "cookie",
+        ("cookie:",),
+        r"(?i:cookie): [\w.-]{1,60}+="
+        r"(?P<secret>[\w%.+/=:-]{16,}+(?>(?:; [\w.-]++=[\w%.+/=:-]++)*))",
     ),
     (
         "url-password",
@@ -154,55 +168,57 @@ _CONTEXTS = (
         r""":(?://|\\/\\/)[^\s:/?#"<>\[\]\\]*+:(?![0-9]{1,5}[/?,')\]`]|(?i:port)/)"""
         r"""(?P<secret>[^\s/"<>\\]+|[\w+=/]{8,128})@(?!sha256:)(?=[\w\[$<{/])""",
     ),
-    ("url-token", ("://", "@"), r"://(?P<secret>[\w-]{20,}+)(?::(?:x-oauth-basic)?)?@"),
-    (
-        "url-password",
-        ("://", "="),
-        r"""[?&](?i:password|passwd|pwd)=(?P<secret>[^\s&#"'`<>\\)\]\[]++)""",
-    ),
+    ("url-token", ("://", "@"), r"https?://(?P<secret>[\w-]{20,}+)(?::(?:x-oauth-basic)?)?@"),
     (
         "url-token",
-        ("://", "="),
-        r"[?&](?i:(?:(?:access|refresh|private|auth|id|x-amz-security)[_-]?)?token|api[_-]?key"
-        r"|(?:client_)?secret|sig|x-(?:amz|goog)-signature)=(?P<secret>[\w%.~+/=-]{12,}+)",
+        ("://", "sig"),
+        r"[?&](?i:sig|x-(?:amz|goog)-signature)=(?P<secret>[\w%.~+/=-]{12,}+)",
     ),
 )
 
-# What people write where a secret would go.
-_PLACEHOLDER = (
-    r"\$[a-z_]+|\$[A-Z0-9_]+|\$[({].*|\{.*\}|\[.*\]|%(?:\(\w+\))?[sv]|%\w+%|[*x.…]+|X+"
-    r"|(?i:(?:(?:your|my|the|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|token))"
-    r"|(?i:your[_-][a-z_-]+)|[A-Z]+(?:_[A-Z]+)+"
-)
-_WORDS = r"[A-Z]?[a-z]{1,15}(?:(?:[_.-][a-z]{1,15})*|(?:[A-Z][a-z]{2,15}){1,2})\.?"
+_WORDS = r"[A-Z]?[a-z]{1,15}(?:(?:[_.-](?:[a-z]{1,15}|v?[0-9]{1,2}))*|(?:[A-Z][a-z]{2,15}){1,2})\.?"
 
 
 def redact(text: str) -> tuple[str, list[str]]:
     """The text with each credential replaced by `[redacted KIND]`, and the distinct kinds found."""
     kinds: list[str] = []
+    # One match can hide the start of another, so a text that changed is read again.
+    for _ in range(_MOST_PASSES):
+        before, text = text, _redact_once(text, kinds)
+        if text == before:
+            break
+    return text, list(dict.fromkeys(kinds))
+
+
+def _redact_once(text: str, kinds: list[str]) -> str:
     long_words = " ".join([word for word in text.split() if len(word) >= _SHORTEST_TOKEN])
     for kind, prefix, rest in _TOKENS if long_words else ():
         if prefix in long_words:
-            text, count = _token_pattern(prefix, rest).subn(f"[redacted {kind}]", text)
-            if count:
-                kinds.append(kind)
+            text = _token_pattern(prefix, rest).sub(partial(_replace_secret, kind, kinds), text)
     lowered = text.lower().replace("_", "")
     for kind, markers, pattern in _CONTEXTS:
         if markers[0] in lowered and all(marker in lowered for marker in markers[1:]):
             text = re.sub(pattern, partial(_replace_secret, kind, kinds), text)
-    return text, list(dict.fromkeys(kinds))
+    if any(marker in lowered for marker in MARKERS):
+        pieces, at = [], 0
+        for start, end, kind in assigned_secrets(text):
+            pieces += [text[at:start], f"[redacted {kind}]"]
+            kinds.append(kind)
+            at = end
+        text = "".join([*pieces, text[at:]])
+    return text
 
 
 @cache
 def _token_pattern(prefix: str, rest: str) -> re.Pattern[str]:
     literal = re.escape(prefix)
-    return re.compile(f"{literal}{_AT_START.format(literal)}(?:{rest})", re.ASCII)
+    return re.compile(f"(?P<secret>{literal}{_AT_START.format(literal)}(?:{rest}))", re.ASCII)
 
 
 def _replace_secret(kind: str, kinds: list[str], match: re.Match[str]) -> str:
     secret = match["secret"]
     # A password may be a plain word; a token never is.
-    if re.fullmatch(_PLACEHOLDER, secret) or (
+    if re.fullmatch(PLACEHOLDER, secret) or (
         not kind.endswith("password") and re.fullmatch(_WORDS, secret)
     ):
         return match[0]
