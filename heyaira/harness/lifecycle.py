@@ -1,21 +1,15 @@
 """The steps of a thread's life that join the journal to Git and to transcript files."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET
-from heyaira.continuity.records import Checkpoint, Message, Status
-from heyaira.continuity.validation import validate_local
+from heyaira.continuity.records import Checkpoint, Status
 from heyaira.git.state import git_state
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.place import Journal
-from heyaira.journal.storage import Outcome
-from heyaira.journal.writing import end_run, write
-
-# Messages in one transaction: few enough that a prompt never waits long behind an import.
-_IMPORT_STEP = 1_000
+from heyaira.journal.writing import end_run
 
 
 class Finished(TypedDict):
@@ -27,7 +21,8 @@ class Imported(TypedDict):
     session: str
     harness: str
     messages: int  # in the file
-    stored: int  # new, or newer than the journal's copy
+    steps: int
+    stored: int  # messages that are new, or newer than the journal's copy
     skipped: int  # messages that the journal cannot take, such as one over 2 MB
     broken: int  # lines
     unknown: int
@@ -63,49 +58,30 @@ def probe(
     return probe(journal, session, git=git_state(journal.work_tree), budget=budget)
 
 
-def store_messages(
-    journal: Journal, messages: Sequence[Message], *, imported: bool = False
-) -> list[Outcome]:
-    """What became of each message, but for those that the journal cannot take."""
-    results = []
-    for start in range(0, len(messages), _IMPORT_STEP):
-        step = messages[start : start + _IMPORT_STEP]
-        try:
-            written = write(journal, step, imported=imported)
-        except HeyAiraError:
-            written = write(journal, [m for m in step if _is_valid(m)], imported=imported)
-        results += [one["result"] for one in written]
-    return results
-
-
 def import_transcript(journal: Journal, path: Path) -> Imported:
-    """Store the messages of a transcript that the journal lacks.
+    """Store the messages and steps of a transcript that the journal lacks.
 
     They get a checkpoint, dated by the last of them, and wait for a manual sync.
     """
+    from heyaira.harness.transcripts.earlier_copies import Copies
     from heyaira.harness.transcripts.reading import read_transcript
-    from heyaira.harness.transcripts.unnamed_turns import stored_unnamed
+    from heyaira.harness.transcripts.storing import store_transcript
 
     transcript = read_transcript(path)
-    known = stored_unnamed(journal, transcript.session, transcript.messages)
-    others = [message for message in transcript.messages if message["id"] not in known]
-    results = store_messages(journal, others, imported=True)
+    if transcript.is_subagent:
+        journal.notes.append(f"{path} is a subagent's thread, not yours, so it is left out.")
+    copies = Copies(stored_as={}, unnamed={})
+    stored = store_transcript(journal, transcript, copies, imported=True)
+    results = [result for record, result in stored if record["kind"] == "message"]
     if {"stored", "duplicate"}.intersection(results) and "spooled" not in results:
         write_checkpoint(journal, transcript.session)
     return Imported(
         session=transcript.session,
         harness=transcript.harness,
         messages=len(transcript.messages),
+        steps=len(transcript.steps),
         stored=results.count("stored") + results.count("spooled"),
-        skipped=len(others) - len(results),
+        skipped=len(transcript.messages) - len(results),
         broken=transcript.broken,
         unknown=transcript.unknown,
     )
-
-
-def _is_valid(message: Message) -> bool:
-    try:
-        validate_local(message)
-    except HeyAiraError:
-        return False
-    return True

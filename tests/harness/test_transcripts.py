@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.adapters.turns import SETTLED, hook_message
-from heyaira.harness.transcripts.reading import Follower, read_transcript
+from heyaira.harness.adapters.turns import SETTLED, words_id
+from heyaira.harness.transcripts.following import Follower
+from heyaira.harness.transcripts.reading import read_transcript
 
 AT = "2027-01-02T10:00:00.000Z"
-TOOL_USE = {"type": "tool_use", "name": "Bash"}
-TOOL_RESULT = {"type": "tool_result", "content": "output"}
+TOOL_USE = {"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": "make"}}
+TOOL_RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": "output"}
 
 
 def codex(kind, **payload):
@@ -168,12 +169,16 @@ def test_as_a_file_grows_ids_stay_and_every_change_raises_the_revision(read, nam
 def test_a_hook_computes_the_same_ids(read, name):
     transcript = read(SAMPLES[name])
     harness, (prompt, _, answer) = transcript.harness, transcript.messages[:3]
-    assert prompt["id"] == hook_message(harness, "", "t1", "user", "Add a café menu.")["id"]
-    assert answer["id"] == hook_message(harness, "", "t1", "assistant", "Added.")["id"]
+    assert prompt["id"] == words_id(harness, "t1", "user", "Add a café menu.")
+    assert answer["id"] == words_id(harness, "t1", "assistant", "Added.")
 
 
 def ids(transcript):
     return [message["id"] for message in transcript.messages]
+
+
+def placeless(transcript):
+    return transcript._replace(records=[r | {"position": 0} for r in transcript.records])
 
 
 def test_a_codex_fork_that_copies_history_keeps_its_ids(read):
@@ -209,14 +214,14 @@ def test_the_words_of_a_slash_command_are_the_prompt_that_a_hook_sees(read):
         "<command-args>the menu</command-args>"
     )
     assert ids(read([claude("user", wrapped, promptId="t1")])) == [
-        hook_message("claude", "", "t1", "user", "/fix the menu")["id"]
+        words_id("claude", "t1", "user", "/fix the menu")
     ]
 
 
 @every_format
 def test_a_file_as_people_save_it(read, name):
     saved = b"\xef\xbb\xbf" + encoded(SAMPLES[name]).replace(b"\n", b"\r\n\r\n").rstrip()
-    assert read(saved) == read(SAMPLES[name])
+    assert placeless(read(saved)) == placeless(read(SAMPLES[name]))
 
 
 @every_format
@@ -224,7 +229,7 @@ def test_broken_and_unknown_lines_are_counted_and_skipped(read, name):
     odd = b'{"type": "novel"}\n[1]\n\xff\xfe\n' + b"[" * 100_000 + b'\n{"type": "us'
     transcript = read(b"torn}\n" + encoded(SAMPLES[name]) + odd)
     assert (transcript.broken, transcript.unknown) == (5, 1)
-    assert transcript.messages == read(SAMPLES[name]).messages
+    assert placeless(transcript).records == placeless(read(SAMPLES[name])).records
 
 
 def test_a_rollout_whose_first_line_is_broken_is_named_after_its_file(read):
@@ -273,9 +278,9 @@ def test_following_a_file_in_any_pieces_equals_reading_it(tmp_path_factory, size
     rows = [json.dumps(row, ensure_ascii=False) for row in rollout(codex_message)]
     content = ("\ufeff" + "\r\n".join(rows) if as_on_windows else "\n".join([*rows, ""])).encode()
     follower, seen, end = Follower("codex", "thread-a", path), {}, 0
-    assert follower.news() == []
+    assert list(follower.news()) == []
     for size in [*sizes, len(content)]:
         path.write_bytes(content[: (end := end + size)])
-        seen |= {message["id"]: message for message in follower.news()}
+        seen |= {message["id"]: message for part in follower.news() for message in part.messages}
     assert list(seen.values()) == read_transcript(path).messages
-    assert follower.news() == [] and follower.transcript.broken == 0
+    assert list(follower.news()) == []

@@ -203,9 +203,15 @@ def _describe(
         shared = "every member of the project" if connection["share_checkpoints"] else "only you"
         lines += [
             "Captured, in this repository and its work trees only, less known kinds of secret:",
-            "prompts, replies, and the branch, commit and changed paths. Also the commands that",
-            "tools ran and the files that they named, which stay on this machine.",
-            f"Messages: only you can read them. Checkpoints, which quote prompts: {shared}.",
+            "  - Messages: prompts, replies, plans, and what you type or choose in a dialog.",
+            "    They are synced, and only you can read them.",
+            "  - Steps: each command and tool call, with its outcome, and a few lines of output",
+            "    from a check, a failed call or a commit. They stay on this machine.",
+            "  - Checkpoints: quotes of messages; plan items; the branch, changed paths, commit",
+            "    ids and subjects; the last check's program, outcome and failing tests' names.",
+            f"    They are synced, and {shared} can read them.",
+            "Never stored: file contents, diffs, other output, reasoning.",
+            "A new thread's briefing draws on all that is kept, and goes to that thread's model.",
         ]
     else:
         lines.append("Capture is off: no prompt, reply or checkpoint is recorded or sent.")

@@ -12,7 +12,7 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import ago, printable
 from heyaira.git.state import hosted_remote
 from heyaira.harness.adapters import adapter
-from heyaira.harness.adapters.protocol import Obstacle
+from heyaira.harness.adapters.protocol import Entry, Obstacle
 from heyaira.harness.hooks.health import hook_health
 from heyaira.harness.setup import places, registration
 from heyaira.journal import spool
@@ -138,7 +138,7 @@ def _harness(journal: Journal, connection: Connection, name: str, registered: bo
     blocked = [
         Obstacle(f"{entry.path} lacks HeyAira's {entry.kind}, or has it out of date.", _CONNECT)
         for entry in plan.entries
-        if entry.kind != "ignore" and not registration.is_registered(entry)
+        if entry.kind != "ignore" and not _is_in_place(entry)
     ]
     blocked += filter(None, [harness.setup().clash(), *places.obstacles(plan, name)])
     yield from (Finding("problem", *obstacle) for obstacle in blocked)
@@ -155,6 +155,17 @@ def _harness(journal: Journal, connection: Connection, name: str, registered: bo
     if health.error and health.error_at:
         fix = "Mend that. This clears when the same step next succeeds."
         yield Finding("problem", f"A hook failed {ago(health.error_at)}. {health.error}", fix)
+
+
+def _is_in_place(entry: Entry) -> bool:
+    """An earlier release's hooks will do if they lack none that is needed."""
+    hooks = adapter(entry.harness).hooks
+    needed = {
+        name: group
+        for name, group in entry.value.items()
+        if entry.kind != "hooks" or hooks[name].is_needed
+    }
+    return any(map(registration.is_registered, [entry, entry._replace(value=needed)]))
 
 
 def _journal(journal: Journal, connection: Connection | None) -> Findings:

@@ -21,6 +21,7 @@ class CommonAdapter(Adapter):
             return value if isinstance(value, str) else ""
 
         name, tool = text("hook_event_name"), text("tool_name")
+        given = payload.get("tool_input")
         return Event(
             kind=self.hooks[name].kind if name in self.hooks else None,
             name=name,
@@ -28,12 +29,15 @@ class CommonAdapter(Adapter):
             turn=text("turn_id") or text("prompt_id"),
             folder=text("cwd"),
             transcript=text("transcript_path"),
+            position=self.position(text("transcript_path")),
+            payload=payload,
             of_subagent=bool(text("agent_id")),
             compacted=text("source") == "compact",
-            text=text("prompt") or text("last_assistant_message"),
+            text=text("prompt") or text("last_assistant_message") or text("error"),
+            call=text("tool_use_id"),
             tool=tool,
             own_tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
-            arguments=payload.get("tool_input"),
+            arguments=given if isinstance(given, dict) else {},
             result=payload.get("tool_response"),
         )
 

@@ -1,14 +1,16 @@
 """What HeyAira asks of a harness. A hook loads only the `Adapter`; its two parts come on demand."""
 
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from heyaira.harness.adapters.files import file_size
+from heyaira.harness.adapters.turns import Turns
+
 if TYPE_CHECKING:
-    from heyaira.harness.adapters.turns import Turns
+    from heyaira.harness.adapters.work import Work
 
 SERVER = "heyaira"  # the name of our entry among a harness's servers
 
@@ -18,18 +20,11 @@ Kind = Literal[
 ]
 
 
-def json_object(sent: bytes) -> Json | None:
-    try:
-        value = json.loads(sent.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
 class Hook(NamedTuple):
     kind: Kind
     timeout: int = 10  # seconds: a backstop, since a hook keeps to a deadline of its own
     matcher: str | None = None  # None: every occurrence
+    is_needed: bool = True  # a connection made without it is out of date
 
 
 class Event(NamedTuple):
@@ -41,10 +36,13 @@ class Event(NamedTuple):
     turn: str
     folder: str
     transcript: str  # its path, or empty
+    position: int  # of the transcript's end
+    payload: Json
     began_in: str = ""  # for a thread that stays with the repository that it began in
     of_subagent: bool = False
     compacted: bool = False  # a start that only follows a compaction
-    text: str = ""  # the user's own words, or the answer
+    text: str = ""  # the prompt, the answer, or the reason for a failure
+    call: str = ""  # the id of a tool call; empty if it is left to the transcript
     tool: str = ""
     own_tool: str = ""  # the tool's plain name, if it is one of HeyAira's
     arguments: Any = None
@@ -89,8 +87,24 @@ class Transcripts(ABC):
     def recognizes(self, row: Json) -> bool: ...
 
     @abstractmethod
-    def read_row(self, row: Json, turns: "Turns") -> bool:
+    def read_row(self, row: Json, work: "Work") -> bool:
         """False for a row of an unknown type."""
+
+    @abstractmethod
+    def read_tool(self, event: Event, work: "Work") -> None:
+        """A hook's account of a tool call, which gives the records that its rows will."""
+
+    @abstractmethod
+    def may_hold_request(self, opening: bytes) -> bool:
+        """From a line's first bytes: whether it may be a prompt, or the start of a turn."""
+
+    def origin(self, path: Path) -> int:
+        """The position of the file's start, for a thread that goes on from another file."""
+        return 0
+
+    def taken_back(self, path: Path) -> list[tuple[Path, int]]:
+        """The thread's earlier files, and the offsets from which this one replaces them."""
+        return []
 
 
 class Setup(ABC):
@@ -133,6 +147,13 @@ class Adapter(ABC):
     @abstractmethod
     def event(self, payload: Json) -> Event:
         """It takes any object: what is missing or of the wrong type is left empty."""
+
+    def position(self, transcript: str) -> int:
+        """That of the transcript's end."""
+        return file_size(transcript)
+
+    def read_prompt(self, text: str, turns: Turns) -> None:
+        turns.prompt(text)
 
     @abstractmethod
     def output(self, event: Event, *, briefing: str = "", arguments: Json | None = None) -> Json:

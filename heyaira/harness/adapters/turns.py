@@ -5,12 +5,11 @@ prompts into one turn, and an agent's last text so far may prove to be its answe
 So an id comes from the turn and the words, and only words repeated in one turn are numbered.
 """
 
-from collections import Counter
-from dataclasses import dataclass, field
 from datetime import datetime
 
 from heyaira.continuity.limits import MESSAGE_BYTES
 from heyaira.continuity.records import Message, Role, Status, message_id
+from heyaira.continuity.steps import Rewind, Step
 from heyaira.continuity.text import storable, timestamp
 
 # Revisions, by how much is known of a message's part in its turn.
@@ -18,127 +17,150 @@ GUESSED = 1  # the last text so far, taken for the answer
 UNFINISHED = 2  # the last progress of a turn that has shown no end
 SETTLED = 3  # nothing later changes it; a hook stores its prompt and answer at this revision
 
+_UNDONE_AT_ONCE = 10_000
 
-def hook_message(harness: str, session: str, turn: str, role: Role, text: str) -> Message:
-    """A prompt or an answer, not yet redacted. `turn` is the hook's `turn_id` or `prompt_id`."""
-    return Message(
-        kind="message",
-        id=_id(harness, turn, role, text),
-        session=session,
-        agent=harness,
-        role=role,
-        status="complete",
-        revision=SETTLED,
-        text=text,
-        at=timestamp(),
-    )
+Record = Message | Step | Rewind
 
 
-def _id(harness: str, turn: str, role: Role, text: str, repeat: int = 0) -> str:
+def words_id(harness: str, turn: str, role: Role, text: str, repeat: int = 0) -> str:
     # Harnesses trim a text and join its parts in one way for hooks and another for transcripts.
     words = "".join(storable(text[:MESSAGE_BYTES]).split())  # a longer text is refused anyway
     return message_id(harness, f"{turn}\n{words}", role, repeat)
 
 
-@dataclass
-class Transcript:
-    harness: str
-    session: str = ""
-    cwd: str = ""  # where the thread began
-    began: str = ""
-    messages: list[Message] = field(default_factory=list)
-    endings: dict[str, Status] = field(default_factory=dict)  # of the turns that show one
-    folders: dict[str, str] = field(default_factory=dict)  # by message, where a turn names its own
-    broken: int = 0  # lines that are not JSON, or not in the shape that their type promises
-    unknown: int = 0  # lines of a type that this reader has not met
-
-
 class Turns:
-    """Builds a transcript from what a harness's reader meets, in the file's order."""
+    """Makes records of what an adapter meets in a hook's payload or a transcript's rows."""
 
     def __init__(self, harness: str) -> None:
-        self.transcript = Transcript(harness)
+        self.harness = harness
+        self.session = ""  # as the rows name it
         self.turn = ""
-        self.folder = ""
-        self._said: Counter[str] = Counter()
-        self._rows: set[str] = set()
-        self._last: Message | None = None  # the assistant's, while its part may still change
-
-    def has_met(self, row_id: str | None) -> bool:
-        """Whether a row with this id came earlier in the file."""
-        met = row_id in self._rows
-        if row_id:
-            self._rows.add(row_id)
-        return met
-
-    def introduce(self, session: str, cwd: str | None, at: str | None) -> None:
-        """The first row to name the thread, its folder or its time is believed."""
-        transcript = self.transcript
-        transcript.session = transcript.session or string(session)
-        transcript.cwd = transcript.cwd or string(cwd or "")
-        transcript.began = transcript.began or string(at or "")
+        self.folder = ""  # where the turn runs, if the thread is at home wherever that is
+        self.position = 0
+        self.at: object = timestamp()
+        self.is_lost = False  # rows were skipped, so the turn is not known
+        self.said: dict[str, dict[str, int]] = {}  # by turn, how often each thing was
+        self.placed: dict[str, int] = {}  # each record's position
+        self.endings: dict[str, Status] = {}  # of the turns that show one
+        self.last: Message | None = None  # the assistant's, while its part may still change
+        # What has not been stored yet.
+        self.news: dict[str, Message | Step] = {}
+        self.undone: list[str] = []
+        self.folders: dict[str, str] = {}
+        self.former_ids: dict[str, str] = {}  # under which release 0.1.0 stored a prompt
 
     def begin(self, turn: str) -> None:
+        self.is_lost = False
         if turn != self.turn:
             self.turn = turn
-            self._last = None
+            self.last = None
 
-    def prompt(self, text: str, at: str) -> None:
+    def count(self, thing: str) -> int:
+        """How often it has come in this turn, this time included."""
+        said = self.said.setdefault(self.turn, {})
+        said[thing] = said.get(thing, 0) + 1
+        return said[thing]
+
+    def prompt(self, text: str, *, replies_to: str = "", formerly: str = "") -> None:
+        """`formerly` is what release 0.1.0 took for the user's words, context and all."""
+        if message := self._say("user", text):
+            if replies_to:
+                message["replies_to"] = storable(replies_to)
+            if formerly.strip() and formerly.split() != text.split():
+                self.former_ids[message["id"]] = self._id("user", formerly)
+
+    def answer(self, dialog: str, text: str, question: str) -> None:
+        """What the user typed or chose in the dialog with this id."""
         if text.strip():
-            self._add("user", text, at)
+            message = self._add(message_id(self.harness, dialog, "user"), "user", text)
+            message["replies_to"] = storable(question)
 
-    def reply(self, text: str, at: str, *, final: bool | None) -> None:
+    def propose(self, plan: str, dialog: str = "") -> None:
+        if plan.strip():
+            name = message_id(self.harness, dialog or self._id("assistant", plan), "assistant")
+            self._add(name, "assistant", plan)["is_plan"] = True
+
+    def reply(self, text: str, *, final: bool | None) -> None:
         """`final` is None where the harness does not say whether the text ends the turn."""
-        if not text.strip():
-            return
-        message = self._add("assistant", text, at)
-        self._revise("complete", SETTLED, progress=True)
-        if final:
-            self._last = None
-            return
-        self._last = message
-        message["revision"] = GUESSED
-        if final is False:
-            self.work()
+        if message := self._say("assistant", text):
+            self._revise("complete", SETTLED, progress=True)
+            self.last = None if final else message
+            message["revision"] = SETTLED if final else GUESSED
+            if final is False:
+                self.go_on()
 
-    def work(self) -> None:
-        """The agent goes on, so what it last said was no answer."""
+    def go_on(self) -> None:
+        """The agent is at work, so what it last said was no answer."""
         self._revise("partial", UNFINISHED, progress=True)
 
     def end(self, status: Status) -> None:
-        self.transcript.endings[self.turn] = status
-        if self._last:
-            was_progress = self._last.get("progress", False)
+        self.endings[self.turn] = status
+        if self.last:
+            was_progress = self.last.get("progress", False)
             self._revise(status, SETTLED, progress=was_progress or status != "complete")
-        self._last = None
+        self.last = None
+
+    def disown(self, text: str) -> None:
+        """A hook, or an earlier release, may have taken this for the user's prompt."""
+        if text.strip():
+            self.undone.append(self._id("user", text))
+
+    def rewind(self, position: int) -> None:
+        """The user has taken back all from there on."""
+        self.undone += [name for name, place in self.placed.items() if place >= position]
+        self.last = None
+
+    def take(self, session: str) -> list[Record]:
+        """What is new or revised since the last call."""
+        records: list[Record] = [*self.news.values()]
+        for start in range(0, len(self.undone), _UNDONE_AT_ONCE):
+            ids = self.undone[start : start + _UNDONE_AT_ONCE]
+            name = "w" + message_id(self.harness, " ".join([session, *ids]), "user")[1:]
+            records.append(Rewind(kind="rewind", id=name, session="", at=timestamp(), undone=ids))
+        self.news, self.undone = {}, []
+        for record in records:
+            record["session"] = session
+        return records
+
+    def time(self) -> str:
+        return timestamp(datetime.fromisoformat(string(self.at)))
+
+    def keep(self, record: Message | Step) -> None:
+        record["position"] = self.placed.setdefault(record["id"], self.position)
+        self.news[record["id"]] = record
+        if self.folder:
+            self.folders[record["id"]] = self.folder
 
     def _revise(self, status: Status, revision: int, *, progress: bool) -> None:
-        if self._last:
-            self._last["status"] = status
-            self._last["revision"] = revision
+        if self.last and self.last["revision"] < revision:
+            self.last = {**self.last, "status": status, "revision": revision}
             if progress:
-                self._last["progress"] = True
+                self.last["progress"] = True
+            self.keep(self.last)
 
-    def _add(self, role: Role, text: str, at: str) -> Message:
-        at = timestamp(datetime.fromisoformat(at))
-        harness = self.transcript.harness
-        first = _id(harness, self.turn, role, text)
-        repeat = self._said[first]
-        self._said[first] += 1
-        message: Message = {
-            "kind": "message",
-            "id": _id(harness, self.turn, role, text, repeat) if repeat else first,
-            "session": self.transcript.session,
-            "agent": harness,
-            "role": role,
-            "status": "complete",
-            "revision": SETTLED,
-            "text": storable(text),
-            "at": at,
-        }
-        self.transcript.messages.append(message)
-        if self.folder:
-            self.transcript.folders[message["id"]] = self.folder
+    def _id(self, role: Role, text: str, repeat: int = 0) -> str:
+        return words_id(self.harness, self.turn, role, text, repeat)
+
+    def _say(self, role: Role, text: str) -> Message | None:
+        if self.is_lost or not text.strip():
+            return None
+        self.time()  # a broken row is not counted
+        repeat = self.count(self._id(role, text)) - 1
+        return self._add(self._id(role, text, repeat), role, text)
+
+    def _add(self, name: str, role: Role, text: str) -> Message:
+        message = Message(
+            kind="message",
+            id=name,
+            session=self.session,
+            agent=self.harness,
+            role=role,
+            status="complete",
+            revision=SETTLED,
+            text=storable(text),
+            at=self.time(),
+        )
+        self.keep(message)
         return message
 
 

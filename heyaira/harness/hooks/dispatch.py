@@ -3,16 +3,20 @@
 import json
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Role, Status
-from heyaira.harness.adapters.protocol import Adapter, Event, Json, json_object
-from heyaira.harness.hooks.health import note_capture_is_off, note_run, noting
-from heyaira.harness.hooks.threads import State, Thread, file_size
+from heyaira.continuity.records import Status
+from heyaira.harness.adapters.files import home_journal, json_object
+from heyaira.harness.adapters.protocol import Adapter, Event, Json
+from heyaira.harness.adapters.turns import Record, Turns
+from heyaira.harness.hooks.health import capture_was_off, note_capture_is_off, note_run, noting
+from heyaira.harness.hooks.threads import State, Thread
 from heyaira.journal.connection import Connection, destination_of, load_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run, write
+
+T = TypeVar("T", bound=Turns)
 
 
 class Call(NamedTuple):
@@ -41,9 +45,7 @@ def handle(harness: Adapter, sent: bytes) -> Json | None:
     """What to tell the harness, if anything. It never raises: failures are kept for `doctor`."""
     with suppress(Exception):
         event = harness.event(json_object(sent) or {})
-        journal = Journal(event.folder or ".")
-        if event.began_in and (own := Journal(event.began_in)).repository != journal.repository:
-            journal = own
+        journal = home_journal(event.folder, event.began_in)
         if connection := load_connection(journal):
             return _attempt(Call(harness, event, journal, connection))
     return None
@@ -82,8 +84,7 @@ def _start(call: Call) -> Json | None:
 def _name_the_thread(call: Call) -> Json | None:
     """For a harness that tells a server nothing of its thread. It grants no permission."""
     event, given = call.event, call.event.arguments
-    takes_it = event.own_tool in ("context_probe", "work_start") and isinstance(given, dict)
-    if takes_it and not given.get("session_ref"):
+    if event.own_tool in ("context_probe", "work_start") and not given.get("session_ref"):
         return call.harness.output(event, arguments=given | {"session_ref": event.session})
     return None
 
@@ -92,20 +93,18 @@ def _capture(call: Call) -> None:
     match call.event.kind:
         case "prompt":
             try:
-                _store(call, "user")
+                _store_words(call)
             finally:
                 _report(call, working=True)
         case "answer":
             try:
-                _store(call, "assistant")
+                _store_words(call)
             finally:
                 _end_turn(call, "complete")
         case "tool":
             _tool_used(call)
-        case "failure":
-            _end_turn(call, "failed")
-        case "interrupt":
-            _end_turn(call, "partial")
+        case "failure" | "interrupt":
+            _stop(call)
         case "end" if (state := call.thread.state()) and state["working"]:
             _end_turn(call, "partial")
         case "compaction" | "end":
@@ -113,9 +112,29 @@ def _capture(call: Call) -> None:
 
 
 def _tool_used(call: Call) -> None:
-    if call.event.own_tool == "work_start":
+    from heyaira.harness.adapters.work import FROM_HOOK, Work  # more than a prompt needs
+
+    event, work = call.event, Work(call.harness.name, revision=FROM_HOOK)
+    if event.own_tool == "work_start":
         _link_receipt(call)
-    _report(call, working=True)
+    try:
+        if event.call:
+            work.cwd = str(call.journal.work_tree)
+            call.harness.transcripts().read_tool(event, _in_the_turn(work, event))
+            _store_tool_use(call, work.take(event.session))
+    finally:
+        _report(call, working=True)
+
+
+def _store_tool_use(call: Call, records: list[Record]) -> None:
+    if call.event.of_subagent:
+        # Only what it changes is the thread's work, at the place where the thread is now.
+        state = call.thread.state()
+        changes = [r for r in records if r["kind"] == "step" and (r.get("paths") or "commits" in r)]
+        end = call.harness.position(state["transcript"]) if state else 0
+        records = [{**step, "position": end} for step in changes if state]
+    if records:
+        write(call.journal, records)
 
 
 def _link_receipt(call: Call) -> None:
@@ -140,15 +159,41 @@ def _report(call: Call, *, working: bool) -> None:
         thread.report({**state, "worked_at": time.time()})
 
 
-def _store(call: Call, role: Role) -> None:
-    from heyaira.harness.adapters.turns import hook_message
-
-    harness, event = call.harness.name, call.event
-    if not event.text.strip() or event.of_subagent:
+def _store_words(call: Call) -> None:
+    event = call.event
+    if event.of_subagent or (not event.turn and event.position):
         return
-    if event.turn:
-        write(call.journal, [hook_message(harness, event.session, event.turn, role, event.text)])
-    elif not file_size(event.transcript):
-        from heyaira.harness.transcripts.unnamed_turns import store_unnamed
+    turns = _in_the_turn(Turns(call.harness.name), event)
+    if event.kind == "answer":
+        turns.reply(event.text, final=True)
+    else:
+        call.harness.read_prompt(event.text, turns)
+        if capture_was_off(call.journal):
+            call.thread.note_capture(call.connection["since"], event.position)
+    messages = [record for record in turns.take(event.session) if record["kind"] == "message"]
+    if not event.turn:
+        from heyaira.harness.transcripts.earlier_copies import store_unnamed
 
-        store_unnamed(call.journal, harness, event.session, role, event.text)
+        for message in messages:
+            store_unnamed(call.journal, message)
+    elif messages:
+        write(call.journal, messages)
+
+
+def _stop(call: Call) -> None:
+    from heyaira.harness.adapters.work import FROM_HOOK, INTERRUPTED, Work
+
+    event, has_failed = call.event, call.event.kind == "failure"
+    work = _in_the_turn(Work(call.harness.name, revision=FROM_HOOK), event)
+    work.stop("failed" if has_failed else "interrupted", event.text if has_failed else INTERRUPTED)
+    try:
+        if event.turn and not event.of_subagent:
+            write(call.journal, work.take(event.session))
+    finally:
+        _end_turn(call, "failed" if has_failed else "partial")
+
+
+def _in_the_turn(turns: T, event: Event) -> T:
+    turns.begin(event.turn)
+    turns.position = event.position
+    return turns

@@ -1,7 +1,6 @@
 """The start of a thread: catch up on earlier ones, and brief it."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -48,14 +47,14 @@ def _behind(journal: Journal, connection: Connection | None, session: str) -> di
 
 
 def _catch_up(journal: Journal, connection: Connection | None, states: list[State]) -> None:
-    from heyaira.harness.hooks.worker import fill_in
-    from heyaira.harness.transcripts.reading import Follower
+    from heyaira.harness.hooks.catching_up import CatchUp
 
     for state in states:
         if state["transcript"]:
-            follower = Follower(state["harness"], state["session"], Path(state["transcript"]))
             with suppress(OSError):  # its worker will report it
-                fill_in(Journal(state["work_tree"]), connection, follower)
+                catch_up = CatchUp(Journal(state["work_tree"]), state)
+                if not catch_up.store_latest(connection):
+                    catch_up.store_all(connection)
 
 
 def _register(journal: Journal, state: State, goes_on: bool) -> None:

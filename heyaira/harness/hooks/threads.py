@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
+from heyaira.harness.adapters.files import file_size
 from heyaira.home import data_folder
 from heyaira.journal.place import Journal, file_name
 
@@ -76,6 +77,21 @@ class Thread:
         owner = self._read("owner")
         return (owner[0], owner[1]) if owner else None
 
+    def bookmark(self) -> Any:
+        """How far its transcript has been stored."""
+        return self._read("bookmark")
+
+    def set_bookmark(self, bookmark: object) -> None:
+        self._write("bookmark", bookmark)
+
+    def note_capture(self, since: str, position: int) -> None:
+        if self.captured_from(since) is None:
+            self._write("capture", {since: position})
+
+    def captured_from(self, since: str) -> int | None:
+        """The position of its first prompt after capture was turned on, whatever the clock said."""
+        return (self._read("capture") or {}).get(since)
+
     def progress(self) -> tuple[int, int]:
         """How many requests were made, and how long the transcript is. Each only grows."""
         state = self.state()
@@ -129,10 +145,3 @@ def try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def file_size(path: Path | str) -> int:
-    try:
-        return Path(path).stat().st_size if path else 0
-    except (OSError, ValueError):
-        return 0

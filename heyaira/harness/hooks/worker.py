@@ -12,7 +12,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -21,11 +20,9 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Status
 from heyaira.git.state import git_state
 from heyaira.harness.adapters import HARNESSES
-from heyaira.harness.hooks.health import capture_was_off, noting
+from heyaira.harness.hooks.catching_up import CatchUp
+from heyaira.harness.hooks.health import noting
 from heyaira.harness.hooks.threads import LOCK, State, Thread, try_lock
-from heyaira.harness.lifecycle import store_messages
-from heyaira.harness.transcripts.reading import Follower
-from heyaira.harness.transcripts.unnamed_turns import stored_unnamed
 from heyaira.journal.checkpoints import write_checkpoint
 from heyaira.journal.connection import Connection, destination_of, load_connection, saved_client
 from heyaira.journal.history import last_run
@@ -46,21 +43,6 @@ _REQUEST, _WHOLE_SYNC, _SYNC_RETRY = 5, 20, 5
 _KEPT = 30 * 86400
 
 
-def fill_in(journal: Journal, connection: Connection | None, follower: Follower) -> None:
-    """Store what is new in a transcript, as far as this repository's hooks may capture it."""
-
-    @cache
-    def is_here(folder: str | None) -> bool:
-        return folder is None or Journal(folder).repository == journal.repository
-
-    since = connection["since"] if connection and capture_was_off(journal) else ""
-    news, folders = follower.news(), follower.transcript.folders
-    news = [m for m in news if m["at"] >= since and is_here(folders.get(m["id"]))]
-    if news:
-        known = stored_unnamed(journal, news[0]["session"], follower.transcript.messages)
-        store_messages(journal, [message for message in news if message["id"] not in known])
-
-
 class _Existing(Journal):
     """A worker outlives its hook, and must not bring back a journal that was deleted meanwhile."""
 
@@ -73,7 +55,7 @@ class Worker:
     def __init__(self, thread: Thread, state: State) -> None:
         self.thread, self.state = thread, state
         self.journal = _Existing(state["work_tree"])
-        self.follower: Follower | None = None
+        self.catch_up: CatchUp | None = None
         self.saved = (-1, -1)  # the thread's progress at the last save
         self.saved_at = self.changed_at = self.pause = 0.0
         self.seen_alive = False
@@ -113,7 +95,7 @@ class Worker:
         """How the open turn ended, if it did so without a hook."""
         if not self.state["working"]:
             return None
-        shown = self.follower and self.follower.transcript.endings.get(self.state["turn"])
+        shown = self.catch_up and self.catch_up.follower.ending(self.state["turn"])
         return shown or ("partial" if alive is False else None)
 
     def _finish(self, ending: Status | None, connection: Connection | None) -> None:
@@ -150,12 +132,13 @@ class Worker:
     def _read_transcript(self, connection: Connection | None) -> None:
         if not self.state["transcript"]:
             return
-        path = Path(self.state["transcript"])
-        follower, self.follower = self.follower, None  # after a failure, all is read again
-        if not follower or follower.path != path:
-            follower = Follower(self.state["harness"], self.state["session"], path)
-        fill_in(self.journal, connection, follower)
-        self.follower = follower
+        catch_up, self.catch_up = self.catch_up, None  # after a failure, it goes by the bookmark
+        if not catch_up or catch_up.follower.path != Path(self.state["transcript"]):
+            catch_up = CatchUp(self.journal, self.state)
+        catch_up.journal = self.journal
+        catch_up.store_latest(connection)
+        catch_up.store_all(connection)
+        self.catch_up = catch_up
 
     def _sync(self) -> None:
         from heyaira.journal.sync import sync  # slow to import, and the checkpoint comes first

@@ -1,98 +1,122 @@
-"""The visible messages of a harness's transcript, which may still grow."""
+"""The records in a harness's transcript."""
 
-import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message
+from heyaira.continuity.steps import Step
 from heyaira.continuity.text import storable
 from heyaira.harness.adapters import HARNESSES, adapter
-from heyaira.harness.adapters.protocol import json_object
-from heyaira.harness.adapters.turns import Transcript, Turns
+from heyaira.harness.adapters.files import json_object, open_transcript
+from heyaira.harness.adapters.turns import Record
+from heyaira.harness.adapters.work import Work
 
 # A transcript shows whose it is at once, so a large file of another kind is refused quickly.
 _OPENING_LINES = 1_000
 _UUID_LENGTH = 36
 
+Line = tuple[int, bytes]  # with its offset
+
+
+class Transcript(NamedTuple):
+    """A whole one, or what it has gained."""
+
+    harness: str
+    session: str
+    cwd: str  # where the thread began
+    began: str
+    is_subagent: bool  # its prompts are another agent's, so it has no records
+    records: list[Record]
+    folders: dict[str, str]  # by record, where a turn names its own
+    former_ids: dict[str, str]
+    broken: int  # lines that are not JSON, or not in the shape that their type promises
+    unknown: int  # lines of a type that this reader has not met
+
+    @property
+    def messages(self) -> list[Message]:
+        return [record for record in self.records if record["kind"] == "message"]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [record for record in self.records if record["kind"] == "step"]
+
+
+class Reader:
+    def __init__(self, harness: str, path: Path, session: str = "") -> None:
+        self.path, self.session = path, session
+        self.format = adapter(harness).transcripts()
+        self.work = Work(harness)
+        self.origin = self.format.origin(path)
+        self.broken = self.unknown = 0
+
+    def read(self, lines: Iterable[Line]) -> None:
+        for offset, line in lines:
+            row = json_object(line) or {}
+            self.work.position, self.work.at = self.origin + offset, row.get("timestamp")
+            try:
+                if not line.isspace() and not self.format.read_row(row, self.work):
+                    self.unknown += 1
+            except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+                self.broken += 1
+            if offset == 0:
+                self._undo_what_it_replaces()
+
+    def take(self) -> Transcript:
+        """What has been read since the last call."""
+        work = self.work
+        # A file's name ends with its session, should the line that gives it be broken.
+        named = self.path.name.removesuffix(".zst").removesuffix(".jsonl")[-_UUID_LENGTH:]
+        session = self.session or work.session or storable(named)
+        folders, work.folders = work.folders, {}
+        records = work.take(session)
+        return Transcript(
+            harness=work.harness,
+            session=session,
+            cwd=work.cwd,
+            began=work.began,
+            is_subagent=work.is_subagent,
+            records=[] if work.is_subagent else records,
+            folders=folders,
+            former_ids=work.former_ids,
+            broken=self.broken,
+            unknown=self.unknown,
+        )
+
+    def _undo_what_it_replaces(self) -> None:
+        for path, start in self.format.taken_back(self.path):
+            earlier = Reader(self.work.harness, path)
+            earlier.read(lines_of(path, start))
+            self.work.undone += earlier.work.placed
+
 
 def read_transcript(path: Path, most_lines: int | None = None) -> Transcript:
     try:
-        with path.open("rb") as file:
-            lines, opening = islice(file, most_lines), []
-            for line in islice(lines, _OPENING_LINES):
-                opening.append(line)
-                if harness := _whose(line):
-                    transcript = _replay(Turns(harness), chain(opening, lines))
-                    break
-            else:
-                raise _no_transcript(path)
+        reader = Reader(_whose(path), path)
+        reader.read(islice(lines_of(path), most_lines))
     except OSError as error:
-        raise HeyAiraError("invalid_input", f"Cannot read {path}: {error.strerror}.") from None
-    # A file's name ends with its session, should the line that gives it be broken.
-    transcript.session = transcript.session or storable(path.stem[-_UUID_LENGTH:])
-    for message in transcript.messages:
-        message["session"] = transcript.session
-    return transcript
+        reason = error.strerror or error
+        raise HeyAiraError("invalid_input", f"Cannot read {path}: {reason}.") from None
+    return reader.take()
 
 
-class Follower:
-    """Reads a growing transcript, each line once."""
-
-    def __init__(self, harness: str, session: str, path: Path) -> None:
-        self.path = path
-        self._harness, self._session = harness, session
-        self._start_over()
-
-    @property
-    def transcript(self) -> Transcript:
-        return self._turns.transcript
-
-    def news(self) -> list[Message]:
-        """The messages that are new or revised since the last call."""
-        try:
-            with self.path.open("rb") as file:
-                if os.fstat(file.fileno()).st_size < self._offset:
-                    self._start_over()
-                file.seek(self._offset)
-                _replay(self._turns, self._whole_lines(file))
-        except FileNotFoundError:
-            return []  # a harness may make the file only after the first prompt
-        news = [m for m in self.transcript.messages if self._given.get(m["id"]) != m["revision"]]
-        self._given |= {message["id"]: message["revision"] for message in news}
-        return [{**message, "session": self._session} for message in news]
-
-    def _start_over(self) -> None:
-        self._turns = Turns(self._harness)
-        self._offset = 0
-        self._given: dict[str, int] = {}
-
-    def _whole_lines(self, file: Iterable[bytes]) -> Iterator[bytes]:
+def lines_of(path: Path, offset: int = 0) -> Iterator[Line]:
+    with open_transcript(path) as file:
+        if offset:
+            file.seek(offset)
         for line in file:
-            if not line.endswith(b"\n") and not json_object(line):
-                return  # the harness is still writing it
-            self._offset += len(line)
-            yield line
+            yield offset, line
+            offset += len(line)
 
 
-def _whose(line: bytes) -> str | None:
-    row = json_object(line) or {}
-    return next((name for name in HARNESSES if adapter(name).transcripts().recognizes(row)), None)
-
-
-def _no_transcript(path: Path) -> HeyAiraError:
-    homes = " or ".join(f"{each.title} (under {each.home})" for each in map(adapter, HARNESSES))
-    return HeyAiraError("invalid_input", f"{path} is no UTF-8 .jsonl transcript of {homes}.")
-
-
-def _replay(turns: Turns, lines: Iterable[bytes]) -> Transcript:
-    transcript = turns.transcript
-    reader = adapter(transcript.harness).transcripts()
-    for line in lines:
-        try:
-            if not line.isspace() and not reader.read_row(json_object(line) or {}, turns):
-                transcript.unknown += 1
-        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
-            transcript.broken += 1
-    return transcript
+def _whose(path: Path) -> str:
+    harnesses = [adapter(name) for name in HARNESSES]
+    for _, line in islice(lines_of(path), _OPENING_LINES):
+        row = json_object(line) or {}
+        for harness in harnesses:
+            if harness.transcripts().recognizes(row):
+                return harness.name
+    homes = " or ".join(f"{each.title} (under {each.home})" for each in harnesses)
+    raise HeyAiraError("invalid_input", f"{path} is no UTF-8 .jsonl transcript of {homes}.")

@@ -2,8 +2,10 @@
 
 import os
 
+from heyaira.harness.adapters.claude.prompts import read_prompt
 from heyaira.harness.adapters.common_hooks import COMMON_HOOKS, TOOL_PREFIX, CommonAdapter
 from heyaira.harness.adapters.protocol import Event, Hook, Json, Setup, Transcripts
+from heyaira.harness.adapters.turns import Turns
 
 _NEED_THE_THREAD = f"{TOOL_PREFIX}context_probe|{TOOL_PREFIX}work_start"
 
@@ -16,16 +18,16 @@ class ClaudeCode(CommonAdapter):
         "PreToolUse": Hook("before_tool", matcher=_NEED_THE_THREAD),
         "StopFailure": Hook("failure"),
         "SessionEnd": Hook("end"),
+        # The transcript tells the same, a moment later.
+        "PostToolUseFailure": Hook("tool", is_needed=False),
     }
 
     def event(self, payload: Json) -> Event:
         # Its `cwd` follows its shell.
-        event = super().event(payload)._replace(began_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
-        if event.kind == "prompt" and event.text.lstrip().startswith("<"):
-            from heyaira.harness.adapters.claude.prompts import typed
+        return super().event(payload)._replace(began_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
 
-            return event._replace(text=typed([event.text]))
-        return event
+    def read_prompt(self, text: str, turns: Turns) -> None:
+        read_prompt([text], turns)
 
     def transcripts(self) -> Transcripts:
         from heyaira.harness.adapters.claude.transcript import ClaudeTranscripts

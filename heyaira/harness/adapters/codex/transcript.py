@@ -1,77 +1,168 @@
 """Codex rollouts: lines of `{timestamp, type, payload}`."""
 
+import glob
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from heyaira.harness.adapters.protocol import Json, Transcripts
-from heyaira.harness.adapters.turns import Turns, string
+from heyaira.harness.adapters.codex import scripts, tools
+from heyaira.harness.adapters.codex.opening import is_subagent, opening_of
+from heyaira.harness.adapters.codex.prompts import read_prompt
+from heyaira.harness.adapters.files import json_object
+from heyaira.harness.adapters.protocol import Event, Json, Transcripts
+from heyaira.harness.adapters.turns import string
+from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, other_call
 
-# `response_item` repeats the visible messages among context that Codex injects.
-_SILENT = frozenset({"response_item", "compacted", "token_usage_record", "world_state"})
+_SILENT = frozenset({"compacted", "retained_context", "token_usage_record", "world_state"})
 _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
+_REQUEST = re.compile(rb'"(?:user_message|UserMessage|task_started|turn_started|turn_context)"')
 
 
 class CodexTranscripts(Transcripts):
     def candidates(self, home: Path, trees: Sequence[Path]) -> Iterator[Path]:
         for name in ("sessions", "archived_sessions"):
-            yield from (home / name).rglob("rollout-*.jsonl")
+            for pattern in ("rollout-*.jsonl", "rollout-*.jsonl.zst"):
+                yield from (home / name).rglob(pattern)
 
     def recognizes(self, row: Json) -> bool:
         kind = row.get("type")
         return kind in ("session_meta", "event_msg") and isinstance(row.get("payload"), dict)
 
-    def read_row(self, row: Json, turns: Turns) -> bool:
+    def may_hold_request(self, opening: bytes) -> bool:
+        return bool(_REQUEST.search(opening, 0, 400))
+
+    def origin(self, path: Path) -> int:
+        return opening_of(path).origin
+
+    def taken_back(self, path: Path) -> list[tuple[Path, int]]:
+        opening = opening_of(path)
+        if not opening.base:
+            return []
+        is_filed_by_day = path.parent.name.isdigit()
+        pattern = f"{'../../../*/*/*/' * is_filed_by_day}rollout-*{glob.escape(opening.session)}*"
+        files = sorted(path.parent.glob(pattern), key=lambda file: file.name)
+        base = next((file for file in files if f"{opening.base}.jsonl" in file.name), None)
+        between = [(file, 0) for file in files if base and base.name < file.name < path.name]
+        return [(base, opening.base_offset), *between] if base else []
+
+    def read_row(self, row: Json, work: Work) -> bool:
         match row["type"]:
             case "session_meta":
-                _read_session(row["payload"], row.get("timestamp"), turns)
+                _read_session(row["payload"], work)
             case "turn_context":
-                turns.folder = string(row["payload"].get("cwd") or "")
+                work.folder = string(row["payload"].get("cwd") or "")
                 if turn := row["payload"].get("turn_id"):
-                    turns.begin(string(turn))
+                    work.begin(string(turn))
             case "event_msg":
-                _read_event(row["payload"], row["timestamp"], turns)
+                _read_event(row["payload"], work)
+            case "response_item":
+                _read_tool_row(row["payload"], work)
             case other:
                 return other in _SILENT
         return True
 
+    def read_tool(self, event: Event, work: Work) -> None:
+        """A hook gets a command's output, but not its status."""
+        if event.tool in tools.POLLS:
+            return
+        call, name = tools.call_of(event.tool, event.arguments), event.call
+        if call.action == "plan" and name.startswith("exec-"):
+            name = tools.plan_name(call, work)
+        text = event.result if isinstance(event.result, str) else ""
+        work.start(name, call)
+        if call.action == "run" or not text:
+            is_error = isinstance(event.result, dict) and event.result.get("isError")
+            work.finish(name, Outcome("failed" if is_error else "done", text))
+        else:
+            tools.read_output(name, text, work)
 
-def _read_session(meta: Json, at: str | None, turns: Turns) -> None:
-    turns.introduce(meta["id"], meta.get("cwd"), at)
+
+def _read_session(meta: Json, work: Work) -> None:
     # Before turns had ids the thread stands in. An old fork repeats its parent's record after its
     # own, so the history that it copied keeps the parent's ids.
-    turns.begin(string(meta["id"]))
+    work.begin(string(meta["id"]))
+    work.notes["thread"] = work.turn
+    if not work.began:
+        work.session, work.is_subagent = work.turn, is_subagent(meta)
+        work.introduce(meta.get("cwd"))
+    if meta.get("history_mode") == "paginated":
+        work.notes["lists run"] = "yes"
 
 
-def _read_event(event: Json, at: str, turns: Turns) -> None:
+def _read_event(event: Json, work: Work) -> None:
     match event["type"]:
         case "task_started" | "turn_started" if event.get("turn_id"):
-            turns.begin(string(event["turn_id"]))
+            work.begin(string(event["turn_id"]))
         case "user_message":
-            turns.prompt(string(event["message"]), at)
+            _read_request(string(event["message"]), work)
         case "agent_message":
-            final = _FINAL_BY_PHASE.get(event.get("phase", ""))
-            turns.reply(string(event["message"]), at, final=final)
+            work.reply(string(event["message"]), final=_FINAL_BY_PHASE.get(event.get("phase", "")))
         case "item_completed":
-            _read_item(event["item"], at, turns)
-        case "exec_command_end" | "patch_apply_end" | "mcp_tool_call_end":
-            turns.work()
-        case "task_complete" | "turn_complete":
-            turns.end("failed" if event.get("error") else "complete")
-        case "error":
-            turns.end("failed")
+            _read_item(event["item"], work)
+        case "exec_command_end" | "patch_apply_end":
+            work.go_on()
+            scripts.replace_stand_in(tools.read_end(string(event["call_id"]), event, work), work)
+        case "task_complete" | "turn_complete" if not event.get("error"):
+            work.end("complete")
+        case "task_complete" | "turn_complete" | "error":
+            error = event.get("error") or event
+            work.stop("failed", str(error.get("message", "") if isinstance(error, dict) else error))
         case "turn_aborted":
-            turns.end("partial")
+            reason = event.get("reason", "interrupted")
+            work.stop("interrupted", INTERRUPTED if reason == "interrupted" else f"Ended: {reason}")
+        case "thread_rolled_back" if event["num_turns"] > 0:
+            if undone := list(work.requests)[-event["num_turns"] :]:
+                work.rewind(min(work.requests.pop(turn) for turn in undone))
 
 
-def _read_item(item: Json, at: str, turns: Turns) -> None:
+def _read_item(item: Json, work: Work) -> None:
     match item["type"]:
         case "UserMessage":
-            turns.prompt(_text(item), at)
+            _read_request("".join(_texts(item["content"])), work)
         case "AgentMessage":
-            turns.reply(_text(item), at, final=_FINAL_BY_PHASE.get(item.get("phase", "")))
-        case "CommandExecution" | "FileChange" | "McpToolCall":
-            turns.work()
+            # A question that does not wait for its answer is filed as final.
+            final = not item.get("questions") and _FINAL_BY_PHASE.get(item.get("phase", ""))
+            work.reply("".join(_texts(item["content"])), final=final)
+        case "Plan":
+            work.propose(string(item["text"]))
+        case "CommandExecution" | "FileChange":
+            work.go_on()
+            scripts.replace_stand_in(tools.read_end(string(item["id"]), item, work), work)
+        case "McpToolCall":
+            tool = f"mcp__{item['server']}__{item['tool']}"
+            work.start(string(item["id"]), other_call("use", tool, item.get("arguments") or {}))
+            work.finish(item["id"], Outcome("failed" if item.get("status") == "failed" else "done"))
 
 
-def _text(item: Json) -> str:
-    return "".join(part["text"] for part in item["content"] if part["type"].lower() == "text")
+def _read_request(text: str, work: Work) -> None:
+    has_own_turn = work.turn != work.notes.get("thread", "")
+    work.requests.setdefault(work.turn if has_own_turn else str(work.position), work.position)
+    read_prompt(text, work)
+
+
+def _read_tool_row(item: Json, work: Work) -> None:
+    """Of the rows that the model is sent. Its messages are repeats, among injected context."""
+    match item.get("type"), item.get("name"):
+        case "custom_tool_call", "exec":
+            work.links[f"script {item['call_id']}"] = ""
+            scripts.read_script(string(item["call_id"]), string(item["input"]), work)
+        case "function_call" | "custom_tool_call" | "local_shell_call", tool:
+            name, tool = string(item["call_id"]), string(tool or "local_shell")
+            arguments = json_object(string(item.get("arguments") or "").encode())
+            given = arguments or item.get("action") or item.get("input") or {}
+            if tool not in tools.POLLS:
+                work.start(name, tools.call_of(tool, given))
+            elif process := work.links.get(f"process {given.get('session_id')}"):
+                work.links[f"poll {name}"] = process
+        case "function_call_output" | "custom_tool_call_output", _:
+            name, texts = string(item["call_id"]), _texts(item["output"])
+            if f"script {name}" in work.links:
+                scripts.read_script_output(name, texts, work)
+            else:
+                tools.read_output(name, "\n".join(texts), work)
+
+
+def _texts(content: str | list[Json]) -> list[str]:
+    if isinstance(content, str):
+        return [string(content)]
+    return [string(part["text"]) for part in content if part["type"].lower().endswith("text")]

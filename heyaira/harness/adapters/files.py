@@ -1,0 +1,50 @@
+"""The files and folders that payloads and rows name."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+from heyaira.journal.place import Journal
+
+
+def json_object(sent: bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(sent.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+@contextmanager
+def open_transcript(path: Path) -> Iterator[BufferedIOBase]:
+    if path.suffix != ".zst":
+        with path.open("rb") as file:
+            yield file
+        return
+    if sys.version_info >= (3, 14):
+        from compression.zstd import ZstdError, ZstdFile
+    else:
+        from backports.zstd import ZstdError, ZstdFile
+    try:
+        with ZstdFile(path) as unpacked:
+            yield unpacked
+    except (ZstdError, EOFError) as error:
+        raise OSError(f"it is no whole Zstandard file ({error})") from None
+
+
+def home_journal(folder: str, began_in: str) -> Journal:
+    """That of the folder, unless the thread has strayed from the repository that it began in."""
+    here = Journal(folder or ".")
+    own = Journal(began_in) if began_in else here
+    return here if here.repository == own.repository else own
+
+
+def file_size(path: Path | str) -> int:
+    try:
+        return Path(path).stat().st_size if path else 0
+    except (OSError, ValueError):
+        return 0
