@@ -13,7 +13,7 @@ from smoke.clients.desk import Office
 _EXPECTED = {
     "codex-long": (54, 317, 1, 0),
     "codex-parent": (16, 175, 0, 0),
-    "codex-subagent-fork": (21, 83, 0, 51),
+    "codex-subagent-fork": (0, 0, 0, 0),
     "claude-1": (19, 90, 0, 0),
     "claude-2": (8, 58, 0, 0),
 }

@@ -2,8 +2,10 @@
 
 import json
 import secrets
+import shlex
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +13,19 @@ from functools import partial
 from heyaira.remote.client import Client
 from smoke.clients.desk import Desk, Office, everything, last_briefing
 from smoke.experiment.stage import git
-from smoke.rig.harnesses import Call, Hang, Harness, Progress, Request, Say, Script, Shell, Steps
+from smoke.rig.harnesses import (
+    Call,
+    Hang,
+    Harness,
+    Plan,
+    Progress,
+    Request,
+    Say,
+    Script,
+    Shell,
+    Steps,
+    Write,
+)
 from smoke.rig.servers import HEYAIRA
 from smoke.rig.workers import eventually
 
@@ -51,6 +65,23 @@ def killed_thread(office: Office, *, first: str, second: str, second_clone: bool
     briefing = last_briefing(fresh.requests[0])
     assert_holds(briefing, request, early, late, git(desk.clone, "rev-parse", "HEAD"), f"{path}.py")
     assert_holds(briefing, "uncommitted changes", "on machine")
+
+
+def killed_after_a_failing_test(office: Office, *, first: str, second: str) -> None:
+    desk = office.connected_desk()
+    items, path = (unique("item"), unique("item")), f"test_{secrets.token_hex(4)}.py"
+    test = f"test_{secrets.token_hex(4)}"
+
+    def works(_: Request) -> Steps:
+        yield Plan(items)
+        yield Write(desk.clone / path, f"def {test}(): assert 1 == 2")
+        request = yield Shell(f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider")
+        assert_holds(request.output, "1 failed")
+        yield Hang()
+
+    desk.client(first).start("Add retries.", works, desk.clone).wait_until_hanging().kill()
+    fresh = desk.client(second).run("Carry on.", says("Yes."), desk.clone)
+    assert_holds(last_briefing(fresh.requests[0]), *items, path, test)
 
 
 def killed_without_any_tool(office: Office) -> None:

@@ -403,6 +403,18 @@ def test_past_transcripts_are_offered_and_stay_here(connect, repo, user, project
     assert "A prompt" not in str(project.stored())
 
 
+def test_doctor_accepts_the_hooks_of_the_first_release_and_no_fewer(connect, repo):
+    connect("--harness", "claude")
+    path = Journal().work_tree / ".claude" / "settings.local.json"
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["PostToolUseFailure"]
+    path.write_text(json.dumps(settings))
+    assert problems(status=0) == ""
+    del settings["hooks"]["Stop"]
+    path.write_text(json.dumps(settings))
+    assert "out of date" in problems()
+
+
 def test_doctor_names_each_problem(connect, project, repo, tmp_path):
     assert "not connected" in problems()
     connect("--harness", "claude")

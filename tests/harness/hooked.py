@@ -88,12 +88,19 @@ class HookedThread:
 
     def use(self, tool, result, **given):
         response = {"structuredContent": result} if self.harness == "codex" else json.dumps(result)
-        self.fire("PostToolUse", tool_name=tool, tool_input=given, tool_response=response)
+        call = {"tool_name": tool, "tool_input": given, "tool_use_id": str(uuid4())}
+        self.fire("PostToolUse", **call, tool_response=response)
 
     def kill(self):
         if self.process.poll() is None:
             os.killpg(self.process.pid, 9)
             self.process.communicate()
+
+    def write(self, *rows):
+        """Rows as rows.py makes them, in this thread and turn."""
+        for row in rows:
+            ours = {"sessionId": self.session, "cwd": str(self.folder), "promptId": self.turn}
+            self._append(row | {"timestamp": timestamp()} | (ours if "sessionId" in row else {}))
 
     def _codex(self, kind, **payload):
         self._append({"type": kind, "payload": payload})

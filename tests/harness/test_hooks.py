@@ -31,13 +31,6 @@ both = pytest.mark.parametrize("harness", ["codex", "claude"])
 WORK_START = "mcp__heyaira__work_start"
 
 
-@pytest.fixture
-def place(tmp_path, home, client):
-    with repository(tmp_path / "café shop", home) as place:
-        save_connection(place.journal, client)
-        yield place
-
-
 def checkpoints(client):
     return client.call("context_probe", budget=8000)["checkpoints"]
 
@@ -385,21 +378,19 @@ def test_the_last_request_is_served_whenever_it_comes(place, client):
 
 @both
 def test_the_prompt_hook_imports_nothing_slow_and_no_other_harness(harness):
-    modules = "heyaira.cli.repo.hook, heyaira.harness.adapters.turns"
-    modules += f", heyaira.harness.adapters.{harness}"
+    modules = f"heyaira.cli.repo.hook, heyaira.harness.adapters.{harness}"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     slow = {
         "heyaira.remote.client",
         "heyaira.continuity.checkpoints.summary",
+        "heyaira.harness.adapters.work",
+        "dataclasses",
         "psutil",
         "subprocess",
     }
     assert not slow.intersection(loaded)
-    adapters = [f"heyaira.harness.adapters.{name}" for name in HARNESSES]
-    assert [m for m in loaded if m.startswith(tuple(adapters))] == [
-        f"heyaira.harness.adapters.{harness}"
-    ]
+    assert [name for name in HARNESSES if f"heyaira.harness.adapters.{name}" in loaded] == [harness]
 
 
 def test_only_the_adapters_name_a_harness():

@@ -9,8 +9,8 @@ from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness.adapters.turns import SETTLED, words_id
 from heyaira.harness.transcripts.following import Follower
 from heyaira.harness.transcripts.reading import read_transcript
+from tests.harness.rows import AT, encoded
 
-AT = "2027-01-02T10:00:00.000Z"
 TOOL_USE = {"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": "make"}}
 TOOL_RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": "output"}
 
@@ -116,10 +116,6 @@ SAMPLES = {
     "claude old": claude_rows(current=False),
 }
 every_format = pytest.mark.parametrize("name", SAMPLES)
-
-
-def encoded(rows):
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from heyaira.harness.adapters.protocol import SERVER, Adapter, Event, Hook, Json
+from heyaira.harness.adapters.files import Json
+from heyaira.harness.adapters.protocol import SERVER, Adapter, Event, Hook
 
 TOOL_PREFIX = f"mcp__{SERVER}__"
 COMMON_HOOKS = {

@@ -1,4 +1,4 @@
-"""The files and folders that payloads and rows name."""
+"""What hooks and transcripts are made of: lines of JSON, and the files and folders they name."""
 
 import json
 import sys
@@ -10,8 +10,10 @@ from typing import Any
 
 from heyaira.journal.place import Journal
 
+Json = dict[str, Any]
 
-def json_object(sent: bytes) -> dict[str, Any] | None:
+
+def json_object(sent: bytes) -> Json | None:
     try:
         value = json.loads(sent.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):

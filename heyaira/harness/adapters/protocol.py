@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from heyaira.harness.adapters.files import file_size
+from heyaira.harness.adapters.files import Json, file_size
 from heyaira.harness.adapters.turns import Turns
 
 if TYPE_CHECKING:
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 SERVER = "heyaira"  # the name of our entry among a harness's servers
 
-Json = dict[str, Any]
 Kind = Literal[
     "start", "prompt", "before_tool", "tool", "answer", "failure", "interrupt", "compaction", "end"
 ]

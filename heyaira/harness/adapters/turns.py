@@ -38,7 +38,7 @@ class Turns:
         self.folder = ""  # where the turn runs, if the thread is at home wherever that is
         self.position = 0
         self.at: object = timestamp()
-        self.is_lost = False  # rows were skipped, so the turn is not known
+        self.is_lost = False  # rows were skipped, so the turn and its folder are not known
         self.said: dict[str, dict[str, int]] = {}  # by turn, how often each thing was
         self.placed: dict[str, int] = {}  # each record's position
         self.endings: dict[str, Status] = {}  # of the turns that show one
@@ -84,7 +84,7 @@ class Turns:
         """`final` is None where the harness does not say whether the text ends the turn."""
         if message := self._say("assistant", text):
             self._revise("complete", SETTLED, progress=True)
-            self.last = None if final else message
+            self.last = None if final or self.is_lost else message
             message["revision"] = SETTLED if final else GUESSED
             if final is False:
                 self.go_on()
@@ -126,6 +126,8 @@ class Turns:
         return timestamp(datetime.fromisoformat(string(self.at)))
 
     def keep(self, record: Message | Step) -> None:
+        if self.is_lost:
+            return
         record["position"] = self.placed.setdefault(record["id"], self.position)
         self.news[record["id"]] = record
         if self.folder:
@@ -142,7 +144,7 @@ class Turns:
         return words_id(self.harness, self.turn, role, text, repeat)
 
     def _say(self, role: Role, text: str) -> Message | None:
-        if self.is_lost or not text.strip():
+        if not text.strip():
             return None
         self.time()  # a broken row is not counted
         repeat = self.count(self._id(role, text)) - 1

@@ -10,8 +10,7 @@ from heyaira.continuity.records import message_id
 from heyaira.continuity.steps import Action, Findings, PlanItem, Result, Step
 from heyaira.continuity.text import storable
 from heyaira.harness.adapters import shell
-from heyaira.harness.adapters.files import home_journal
-from heyaira.harness.adapters.protocol import Json
+from heyaira.harness.adapters.files import Json, home_journal
 from heyaira.harness.adapters.turns import Turns, string
 
 # Revisions of a step. A transcript tells more than a hook, and a command's own end the most.
@@ -101,9 +100,8 @@ class Work(Turns):
     def stop(self, result: Literal["failed", "interrupted"], reason: str) -> None:
         """The turn ends badly."""
         self.end("failed" if result == "failed" else "partial")
-        if not self.is_lost:
-            call = Call("stop", reason.strip().partition("\n")[0] or "The turn failed")
-            self.step(f"stop {self.turn}", call, Outcome(result))
+        call = Call("stop", reason.strip().partition("\n")[0] or "The turn failed")
+        self.step(f"stop {self.turn}", call, Outcome(result))
 
     def step(self, name: str, call: Call, outcome: Outcome, revision: int = 0) -> None:
         paths = self._edited(call)

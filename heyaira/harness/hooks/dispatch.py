@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Status
-from heyaira.harness.adapters.files import home_journal, json_object
-from heyaira.harness.adapters.protocol import Adapter, Event, Json
+from heyaira.harness.adapters.files import Json, home_journal, json_object
+from heyaira.harness.adapters.protocol import Adapter, Event
 from heyaira.harness.adapters.turns import Record, Turns
 from heyaira.harness.hooks.health import capture_was_off, note_capture_is_off, note_run, noting
 from heyaira.harness.hooks.threads import State, Thread

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from heyaira.continuity.records import Status
-from heyaira.harness.adapters.files import file_size, json_object
-from heyaira.harness.adapters.protocol import Json
+from heyaira.harness.adapters.files import Json, file_size, json_object
 from heyaira.harness.transcripts.earlier_copies import Copies
 from heyaira.harness.transcripts.reading import Line, Reader, Transcript, lines_of
 
 _BATCH_LINES = 5_000
 # The end of a transcript, as much as a new thread can wait for.
 _END_LINES, _END_BYTES = 400, 8_000_000
-_REQUEST_LINES = 30
+_REQUEST_LINES = (0, 4, 50)  # how many more are sought before it, until one is a request
+_OPENING_LINES = 10
 # What a reader knows, besides the rows that it can read again. None of it is text that was said.
-_KEPT_WHOLE = ("turn", "folder", "cwd", "began", "is_subagent", "notes")
+_OF_THE_THREAD = ("cwd", "began", "is_subagent", "notes")
+_KEPT_WHOLE = (*_OF_THE_THREAD, "turn", "folder")
 _KEPT_RECENT = ("placed", "endings", "links", "rows", "requests")
 _RECENT = 2_000
 
@@ -75,11 +76,13 @@ class Follower:
             end.insert(0, line)
             if len(end) >= _END_LINES or size - line[0] >= _END_BYTES:
                 break
-        yield (read := self._read_alone(end))
-        if not any(m["role"] == "user" and "replies_to" not in m for m in read.messages):
-            may_hold = self._reader.format.may_hold_request
-            requests = islice((each for each in lines if may_hold(each[1][:1000])), _REQUEST_LINES)
-            yield self._read_alone([*reversed(list(requests)), *end])
+        may_hold = self._reader.format.may_hold_request
+        requests = (line for line in lines if may_hold(line[1][:1000]))
+        for more in _REQUEST_LINES:
+            end = [*reversed(list(islice(requests, more))), *end]
+            yield (read := self._read_alone(end))
+            if any(m["role"] == "user" and "replies_to" not in m for m in read.messages):
+                return
 
     def bookmark(self) -> Bookmark:
         work = self._reader.work
@@ -120,10 +123,11 @@ class Follower:
         work.last, self.copies = last, bookmark["copies"]
 
     def _read_alone(self, lines: list[Line]) -> Transcript:
-        reader = Reader(self._harness, self.path, self._session)
-        reader.read(islice(lines_of(self.path), 1))
+        opening, reader = (Reader(self._harness, self.path, self._session) for _ in range(2))
+        opening.read(islice(lines_of(self.path), _OPENING_LINES))
+        vars(reader.work).update({name: getattr(opening.work, name) for name in _OF_THE_THREAD})
         reader.work.is_lost = True
-        reader.read(line for line in lines if line[0])
+        reader.read(lines)
         return reader.take()
 
     def _unread(self) -> Iterator[Line]:

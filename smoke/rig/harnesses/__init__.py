@@ -17,7 +17,18 @@ from smoke.rig.harnesses.claude_code import ClaudeCode
 from smoke.rig.harnesses.codex import Codex
 from smoke.rig.harnesses.harness import Harness, Thread
 from smoke.rig.harnesses.isolation import isolate
-from smoke.rig.harnesses.script import Call, Hang, Progress, Request, Say, Script, Shell, Steps
+from smoke.rig.harnesses.script import (
+    Call,
+    Hang,
+    Plan,
+    Progress,
+    Request,
+    Say,
+    Script,
+    Shell,
+    Steps,
+    Write,
+)
 
 HARNESSES = (Codex, ClaudeCode)
 
@@ -28,6 +39,7 @@ __all__ = [
     "Codex",
     "Hang",
     "Harness",
+    "Plan",
     "Progress",
     "Request",
     "Say",
@@ -35,5 +47,6 @@ __all__ = [
     "Shell",
     "Steps",
     "Thread",
+    "Write",
     "isolate",
 ]

@@ -8,7 +8,7 @@ from smoke.rig.harnesses.script import SERVER_NAME
 
 class ClaudeCode(Harness):
     name = "claude"
-    allowed_tools = f"Bash,mcp__{SERVER_NAME}"
+    allowed_tools = f"Bash,Write,mcp__{SERVER_NAME}"
 
     def add_server(self, url: str, token: str | None = None) -> None:
         header = [f"--header=Authorization: Bearer {token}"] if token else []

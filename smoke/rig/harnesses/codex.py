@@ -24,6 +24,9 @@ base_url = "http://127.0.0.1/v1"
 wire_api = "responses"
 env_key = "SCRIPTED_MODEL_KEY"
 
+[tools.update_plan]
+enabled = true
+
 [analytics]
 enabled = false
 

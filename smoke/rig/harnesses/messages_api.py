@@ -5,7 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
-from smoke.rig.harnesses.script import SERVER_NAME, Call, Progress, Request, Say, Shell, Step
+from smoke.rig.harnesses.script import (
+    SERVER_NAME,
+    Call,
+    Plan,
+    Progress,
+    Request,
+    Say,
+    Shell,
+    Step,
+    Write,
+)
 
 
 def read(body: dict[str, Any]) -> Request:
@@ -38,8 +48,7 @@ def events(request: Request, steps: Iterable[Step]) -> Iterator[dict[str, Any]]:
         },
     }
     stop_reason = "end_turn"
-    for index, step in enumerate(steps):
-        block, delta = _block(step)
+    for index, (block, delta) in enumerate(each for step in steps for each in _blocks_of(step)):
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
@@ -57,15 +66,19 @@ def _text(content: str | list[dict[str, Any]]) -> str:
     return "\n".join(block.get("text", "") for block in _blocks(content))
 
 
-def _block(step: Step) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A content block as it starts, and the one delta that fills it."""
+def _blocks_of(step: Step) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each content block as it starts, and the one delta that fills it."""
     match step:
         case Say(text) | Progress(text):
-            return {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
+            return [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})]
         case Call(tool, arguments):
-            return _tool_use(f"mcp__{SERVER_NAME}__{tool}", arguments)
+            return [_tool_use(f"mcp__{SERVER_NAME}__{tool}", arguments)]
         case Shell(command):
-            return _tool_use("Bash", {"command": command})
+            return [_tool_use("Bash", {"command": command})]
+        case Write(path, line):
+            return [_tool_use("Write", {"file_path": str(path), "content": f"{line}\n"})]
+        case Plan(items):
+            return [_tool_use("TaskCreate", {"subject": i, "description": i}) for i in items]
     raise TypeError(f"{step!r} is not a step.")
 
 

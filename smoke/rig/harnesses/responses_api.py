@@ -5,7 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
-from smoke.rig.harnesses.script import SERVER_NAME, Call, Progress, Request, Say, Shell, Step
+from smoke.rig.harnesses.script import (
+    SERVER_NAME,
+    Call,
+    Plan,
+    Progress,
+    Request,
+    Say,
+    Shell,
+    Step,
+    Write,
+)
 
 
 def read(body: dict[str, Any]) -> Request:
@@ -52,6 +62,12 @@ def _item(step: Step) -> dict[str, Any]:
         case Shell(command):
             arguments = {"cmd": command, "login": False, "yield_time_ms": 30_000}
             return _javascript(f"text((await tools.exec_command({json.dumps(arguments)})).output)")
+        case Write(path, line):
+            patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+            return _javascript(f"text(await tools.apply_patch({json.dumps(patch)}))")
+        case Plan(items):
+            plan = [{"step": item, "status": "pending"} for item in items]
+            return _javascript(f"text(await tools.update_plan({{plan: {json.dumps(plan)}}}))")
     raise TypeError(f"{step!r} is not a step.")
 
 

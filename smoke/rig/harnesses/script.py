@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 SERVER_NAME = "heyaira"
@@ -60,6 +61,21 @@ class Shell:
 
 
 @dataclass(frozen=True)
+class Write:
+    """Make a file with the client's own tool for edits."""
+
+    path: Path
+    line: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Add open items to the client's own plan."""
+
+    items: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Hang:
     """Answer no further, so that the thread can be killed in mid-turn.
 
@@ -68,7 +84,7 @@ class Hang:
     """
 
 
-Step = Say | Progress | Call | Shell | Hang
+Step = Say | Progress | Call | Shell | Write | Plan | Hang
 Steps = Generator[Step, Request, None]
-# Given the first request. Each `yield` of a Call or Shell gives the request that follows it.
+# Given the first request. Each `yield` of a tool call gives the request that follows it.
 Script = Callable[[Request], Steps]

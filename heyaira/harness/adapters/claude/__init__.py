@@ -4,7 +4,8 @@ import os
 
 from heyaira.harness.adapters.claude.prompts import read_prompt
 from heyaira.harness.adapters.common_hooks import COMMON_HOOKS, TOOL_PREFIX, CommonAdapter
-from heyaira.harness.adapters.protocol import Event, Hook, Json, Setup, Transcripts
+from heyaira.harness.adapters.files import Json
+from heyaira.harness.adapters.protocol import Event, Hook, Setup, Transcripts
 from heyaira.harness.adapters.turns import Turns
 
 _NEED_THE_THREAD = f"{TOOL_PREFIX}context_probe|{TOOL_PREFIX}work_start"

@@ -7,7 +7,8 @@ from pathlib import Path
 from heyaira.git.state import could_be_committed
 from heyaira.harness.adapters import config_files as files
 from heyaira.harness.adapters.common_hooks import hook_groups
-from heyaira.harness.adapters.protocol import SERVER, Entry, Json, Obstacle, Setup, Site
+from heyaira.harness.adapters.files import Json
+from heyaira.harness.adapters.protocol import SERVER, Entry, Obstacle, Setup, Site
 
 
 class ClaudeSetup(Setup):

@@ -7,7 +7,7 @@ from pathlib import Path
 from heyaira.continuity.commands.programs import is_bystander
 from heyaira.continuity.commands.shell import commands_in
 from heyaira.harness.adapters.claude.prompts import typed
-from heyaira.harness.adapters.protocol import Json
+from heyaira.harness.adapters.files import Json
 from heyaira.harness.adapters.turns import string
 from heyaira.harness.adapters.work import (
     WHOLE,

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from heyaira.harness.adapters.claude import tools
 from heyaira.harness.adapters.claude.prompts import formerly_typed, read_prompt, typed
-from heyaira.harness.adapters.protocol import Event, Json, Transcripts
+from heyaira.harness.adapters.files import Json
+from heyaira.harness.adapters.protocol import Event, Transcripts
 from heyaira.harness.adapters.turns import string, words_id
 from heyaira.harness.adapters.work import INTERRUPTED, Call, Work, ended
 

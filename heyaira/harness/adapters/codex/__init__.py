@@ -3,7 +3,8 @@
 from heyaira.harness.adapters.codex.opening import opening_of
 from heyaira.harness.adapters.codex.prompts import read_prompt
 from heyaira.harness.adapters.common_hooks import COMMON_HOOKS, CommonAdapter
-from heyaira.harness.adapters.protocol import Event, Hook, Json, Setup, Transcripts
+from heyaira.harness.adapters.files import Json
+from heyaira.harness.adapters.protocol import Event, Hook, Setup, Transcripts
 from heyaira.harness.adapters.turns import Turns
 
 

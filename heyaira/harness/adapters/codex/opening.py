@@ -4,8 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from heyaira.harness.adapters.files import json_object, open_transcript
-from heyaira.harness.adapters.protocol import Json
+from heyaira.harness.adapters.files import Json, json_object, open_transcript
 
 # Each file's positions begin so far after those of the rows that it keeps of earlier files.
 _ROOM_FOR_A_FILE = 2**32

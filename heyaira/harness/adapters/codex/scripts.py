@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from heyaira.harness.adapters.codex import tools
 from heyaira.harness.adapters.codex.javascript import calls_in
-from heyaira.harness.adapters.files import json_object
-from heyaira.harness.adapters.work import BEGUN, Call, Outcome, Work
+from heyaira.harness.adapters.files import Json, json_object
+from heyaira.harness.adapters.work import BEGUN, Outcome, Work
 
 
 def read_script(name: str, source: str, work: Work) -> None:
@@ -25,12 +25,18 @@ def read_script(name: str, source: str, work: Work) -> None:
                 work.start(f"{name} {number}", call)
 
 
-def replace_stand_in(listed: Call, work: Work) -> None:
-    work.notes[f"lists {listed.action}"] = "yes"
-    for name, waiting in work.open.items():
-        call = waiting.call
-        if " " in name and (call.action, call.target) == (listed.action, listed.target):
-            work.withdraw(name)
+def read_end(name: str, end: Json, work: Work) -> None:
+    """Of a command or a patch, which takes the place of its stand-in."""
+    listed = tools.read_end(name, end, work)
+    work.go_on()
+    if listed.action == "run":
+        work.notes["lists commands"] = "yes"
+    for key, waiting in work.open.items():
+        script, _, number = key.partition(" ")
+        if number and (waiting.call.action, waiting.call.target) == (listed.action, listed.target):
+            if end.get("status") != "completed" and end.get("exit_code") is None:
+                work.links[f"script {script}"] = "its error is listed"
+            work.withdraw(key)
             return
 
 
@@ -49,7 +55,8 @@ def read_script_output(name: str, texts: list[str], work: Work) -> None:
         for key in calls:
             work.finish(key, Outcome("interrupted"))
     elif error:
-        culprit = next((key for key, call in calls.items() if call.tool in error[:100]), "")
+        suspects = [key for key, call in calls.items() if call.tool in error.partition(":")[0]]
+        culprit = "" if work.links[f"script {name}"] else "".join(suspects[:1])
         work.finish(culprit, tools.failure(error))
         for key in calls.keys() - {culprit}:
             work.withdraw(key)
@@ -59,7 +66,7 @@ def read_script_output(name: str, texts: list[str], work: Work) -> None:
                 work.finish(key, tools.failure(printed[printed.find("verification failed") :]))
             else:
                 work.withdraw(key)
-        if "lists run" not in work.notes:
+        if "lists commands" not in work.notes:
             _read_commands(commands or [work.links.get(f"poll {name}", "")], printed, work)
 
 

@@ -6,8 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from heyaira.continuity.text import compact_json
-from heyaira.harness.adapters.files import json_object
-from heyaira.harness.adapters.protocol import Json
+from heyaira.harness.adapters.files import Json, json_object
 from heyaira.harness.adapters.shell import patched_paths
 from heyaira.harness.adapters.turns import string
 from heyaira.harness.adapters.work import WHOLE, Call, Outcome, Work, ended, other_call, plan_item

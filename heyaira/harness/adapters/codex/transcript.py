@@ -8,8 +8,8 @@ from pathlib import Path
 from heyaira.harness.adapters.codex import scripts, tools
 from heyaira.harness.adapters.codex.opening import is_subagent, opening_of
 from heyaira.harness.adapters.codex.prompts import read_prompt
-from heyaira.harness.adapters.files import json_object
-from heyaira.harness.adapters.protocol import Event, Json, Transcripts
+from heyaira.harness.adapters.files import Json, json_object
+from heyaira.harness.adapters.protocol import Event, Transcripts
 from heyaira.harness.adapters.turns import string
 from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, other_call
 
@@ -86,7 +86,7 @@ def _read_session(meta: Json, work: Work) -> None:
         work.session, work.is_subagent = work.turn, is_subagent(meta)
         work.introduce(meta.get("cwd"))
     if meta.get("history_mode") == "paginated":
-        work.notes["lists run"] = "yes"
+        work.notes["lists commands"] = "yes"
 
 
 def _read_event(event: Json, work: Work) -> None:
@@ -100,8 +100,7 @@ def _read_event(event: Json, work: Work) -> None:
         case "item_completed":
             _read_item(event["item"], work)
         case "exec_command_end" | "patch_apply_end":
-            work.go_on()
-            scripts.replace_stand_in(tools.read_end(string(event["call_id"]), event, work), work)
+            scripts.read_end(string(event["call_id"]), event, work)
         case "task_complete" | "turn_complete" if not event.get("error"):
             work.end("complete")
         case "task_complete" | "turn_complete" | "error":
@@ -126,8 +125,7 @@ def _read_item(item: Json, work: Work) -> None:
         case "Plan":
             work.propose(string(item["text"]))
         case "CommandExecution" | "FileChange":
-            work.go_on()
-            scripts.replace_stand_in(tools.read_end(string(item["id"]), item, work), work)
+            scripts.read_end(string(item["id"]), item, work)
         case "McpToolCall":
             tool = f"mcp__{item['server']}__{item['tool']}"
             work.start(string(item["id"]), other_call("use", tool, item.get("arguments") or {}))
