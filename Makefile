@@ -62,7 +62,7 @@ tls: $(RUNTIME)
 	$(BIN)/python -m smoke.deploy.compose
 	$(BIN)/python -m smoke.deploy.tls
 
-clients: $(RUNTIME)
+clients: $(DEVELOPMENT)
 	$(BIN)/python -m smoke.clients $(DATA) $(ARGS)
 	$(BIN)/python -m smoke.clients.connecting
 

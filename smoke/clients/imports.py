@@ -32,11 +32,11 @@ def _import(data: Path, office: Office) -> str:
     with closing(sqlite3.connect(database)) as db:
         for name, report in zip(_EXPECTED, first, strict=True):
             roles = db.execute(
-                """SELECT sum(role = 'user'), sum(role = 'assistant')
+                """SELECT total(role = 'user'), total(role = 'assistant')
                    FROM history JOIN messages ON id = record WHERE branch = ?""",
                 (report["session"],),
             ).fetchone()
-            found[name] = (*roles, report["broken"], report["messages"] - report["stored"])
+            found[name] = (*map(int, roles), report["broken"], report["messages"] - report["stored"])
     line = "{}: {} user, {} assistant, {} broken, {} shared"
     text = "\n".join(line.format(name, *counts) for name, counts in found.items())
     assert found == _EXPECTED, text

@@ -258,6 +258,12 @@ SCENES: dict[str, Callable[[Office], str | None]] = {
         for place in ("the same clone", "a second clone")
         for first, second in (("codex", "claude"), ("claude", "codex"))
     },
+    **{
+        f"{first} is killed after a plan, an edit and a failing test; {second} is told": partial(
+            killed_after_a_failing_test, first=first, second=second
+        )
+        for first, second in (("codex", "claude"), ("claude", "codex"))
+    },
     "progress without any tool call is on the server before the kill": killed_without_any_tool,
     "two threads on two tasks: each gets its own after compaction": partial(
         two_threads, with_tasks=True
