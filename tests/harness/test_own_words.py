@@ -166,6 +166,14 @@ def test_a_prompt_that_only_the_transcript_shows_to_be_anothers_stops_counting(p
     assert own_words(records_of(place.journal, thread.session)) == ["Watch the build."]
 
 
+def test_a_codex_goal_is_the_users_unless_the_agent_set_it(stored):
+    def goal(objective, **more):
+        return Codex.event("thread_goal_updated", goal={"objective": objective}, **more)
+
+    rows = [goal("Ship it."), goal("Ship it."), goal("Tidy up.", turnId="t1"), goal("Tidy up.")]
+    assert own_words(stored([Codex.opening(), *rows])) == ["Ship it."]
+
+
 def test_commands_that_the_user_types(stored):
     wrapped = "<command-message>ship</command-message>\n<command-name>/ship</command-name>"
     shell = ["<bash-input>make</bash-input>", "<bash-stdout>ok</bash-stdout><bash-stderr>"]

@@ -11,7 +11,8 @@ _NOTICE = (
     r"|codex_internal_context|codex_delegation|heartbeat|environment_context|user_instructions"
     r"|user_shell_command|user_action|skill|teammate-message)[ >]|# AGENTS\.md instructions for )"
 )
-_REMINDER = r"(?s)\A\s*(?:<system-reminder>.*?</system-reminder>\s*)+|\s*<system-reminder>.*>\s*\Z"
+_BLOCKS = r"(?:<system-reminder>(?>.*?</system-reminder>)\s*)+"
+_REMINDER = rf"(?s)\A\s*{_BLOCKS}|{_BLOCKS}\Z"
 # An editor puts its context under headings of its own, and the request last.
 _BEFORE_THE_REQUEST = r"(?s)\A\s*#.*\n## My request(?: for Codex)?:\s*"
 _ANSWERS = "send_user_message_question_reply"
@@ -19,7 +20,7 @@ _APPROVAL = r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan bel
 
 
 def read_prompt(text: str, turns: Turns) -> None:
-    words = re.sub(_REMINDER, "", text) if "<system-reminder>" in text else text
+    words = re.sub(_REMINDER, "", text).strip() if "<system-reminder>" in text else text
     if "## My request" in words:
         words = re.sub(_BEFORE_THE_REQUEST, "", words)
     if answers := _answers(words):

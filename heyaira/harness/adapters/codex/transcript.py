@@ -10,7 +10,7 @@ from heyaira.harness.adapters.codex.opening import is_subagent, opening_of
 from heyaira.harness.adapters.codex.prompts import read_prompt
 from heyaira.harness.adapters.files import Json, json_object
 from heyaira.harness.adapters.protocol import Event, Transcripts
-from heyaira.harness.adapters.turns import string
+from heyaira.harness.adapters.turns import string, words_id
 from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, other_call
 
 _SILENT = frozenset({"compacted", "retained_context", "token_usage_record", "world_state"})
@@ -95,6 +95,8 @@ def _read_event(event: Json, work: Work) -> None:
             work.begin(string(event["turn_id"]))
         case "user_message":
             _read_request(string(event["message"]), work)
+        case "thread_goal_updated":
+            _read_goal(event, work)
         case "agent_message":
             work.reply(string(event["message"]), final=_FINAL_BY_PHASE.get(event.get("phase", "")))
         case "item_completed":
@@ -138,6 +140,15 @@ def _read_request(text: str, work: Work) -> None:
     read_prompt(text, work)
 
 
+def _read_goal(event: Json, work: Work) -> None:
+    """A goal starts turns with no prompt. One that is set outside a turn is the user's."""
+    objective = string(event["goal"]["objective"])
+    name = words_id(work.harness, "goal", "user", objective)
+    if work.notes.get("goal") != name and not event.get("turnId"):
+        work.prompt(objective)
+    work.notes["goal"] = name
+
+
 def _read_tool_row(item: Json, work: Work) -> None:
     """Of the rows that the model is sent. Its messages are repeats, among injected context."""
     match item.get("type"), item.get("name"):
@@ -152,7 +163,7 @@ def _read_tool_row(item: Json, work: Work) -> None:
                 work.start(name, tools.call_of(tool, given))
             elif process := work.links.get(f"process {given.get('session_id')}"):
                 work.links[f"poll {name}"] = process
-        case "function_call_output" | "custom_tool_call_output", _:
+        case "function_call_output" | "custom_tool_call_output", _ if "call_id" in item:
             name, texts = string(item["call_id"]), _texts(item["output"])
             if f"script {name}" in work.links:
                 scripts.read_script_output(name, texts, work)
