@@ -29,7 +29,7 @@ _EVENTS = {
     "SessionStart": {"source": "startup"},
     "UserPromptSubmit": {"prompt": "Make the retry in src/pool.py back off, and add a test."},
     "PreToolUse": {"tool_name": "mcp__heyaira__context_probe", "tool_input": {}},
-    "PostToolUse": {"tool_name": "Bash", "tool_input": {"command": "make test"}},
+    "PostToolUse": {"tool_name": "Bash", "tool_input": {"command": "make test"}, "tool_response": "12 passed in 0.4s",},
     "Stop": {"last_assistant_message": "It backs off now, and the tests pass."},
 }
 
@@ -39,6 +39,7 @@ def _time(event: str, number: int, folder: Path, home: Path) -> tuple[float, ...
 
     def payload(event: str) -> bytes:
         ids = {"session_id": f"timed-{number}", "prompt_id": str(number), "cwd": str(folder)}
+        ids["tool_use_id"] = f"call-{number}"
         return json.dumps({"hook_event_name": event, **ids, **_EVENTS.get(event, {})}).encode()
 
     times = timed(_BASELINE, folder) + timed(_HOOK, folder, payload(event))

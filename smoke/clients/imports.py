@@ -36,7 +36,8 @@ def _import(data: Path, office: Office) -> str:
                    FROM history JOIN messages ON id = record WHERE branch = ?""",
                 (report["session"],),
             ).fetchone()
-            found[name] = (*map(int, roles), report["broken"], report["messages"] - report["stored"])
+            shared = report["messages"] - report["stored"]
+            found[name] = (*map(int, roles), report["broken"], shared)
     line = "{}: {} user, {} assistant, {} broken, {} shared"
     text = "\n".join(line.format(name, *counts) for name, counts in found.items())
     assert found == _EXPECTED, text
