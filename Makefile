@@ -84,7 +84,7 @@ evaluate: $(RUNTIME)
 	$(BIN)/python -m smoke.quality.trackers $(NEEDED_DATA)
 	$(BIN)/python -m smoke.quality.search $(NEEDED_DATA)
 	$(BIN)/python -m smoke.quality.token_counts $(NEEDED_DATA)
-	$(BIN)/python -m smoke.quality.checkpoint_quality $(NEEDED_DATA)/transcripts
+	$(BIN)/python -m smoke.quality.takeover $(NEEDED_DATA) --held-out
 
 bench: bench-local
 	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)
