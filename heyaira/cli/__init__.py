@@ -22,6 +22,7 @@ COMMANDS = {
     "db": "host.db",
     "connect": "repo.connect",
     "disconnect": "repo.connect",
+    "brief": "repo.brief",
     "status": "repo.status",
     "show": "repo.status",
     "search": "repo.status",

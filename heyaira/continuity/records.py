@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal, NotRequired, TypedDict, cast
 
-from heyaira.continuity.steps import Rewind, Step
+from heyaira.continuity.steps import Check, Commit, PlanItem, Rewind, Step
 
 FORMAT = 1
 BATCH_RECORDS = 500
@@ -63,6 +63,34 @@ class GitState(TypedDict):
     dirty_total: int
 
 
+class Changes(TypedDict):
+    """What came of one request."""
+
+    request: str | None  # the id of its message
+    edited: list[str]  # the last of them, newest first
+    edited_total: int
+    commits: list[Commit]
+    pushed: bool  # after the last of those
+
+
+class LastCheck(Check):
+    edited_since: list[str]
+    is_earlier: bool  # it ran before the last request
+
+
+class Activity(TypedDict):
+    """What a thread did. Commands and their output are not part of it."""
+
+    plan: list[PlanItem]
+    plan_is_earlier: bool  # it has not changed since the last request
+    edits_since_plan: int
+    changes: Changes  # for the last request
+    unapplied: list[str]  # files whose last edit failed, was refused or has no result
+    earlier: list[Changes]  # newest first
+    check: NotRequired[LastCheck]
+    stopped: NotRequired[str]  # why, if the last turn was interrupted or failed
+
+
 class Checkpoint(TypedDict):
     kind: Literal["checkpoint"]
     id: str
@@ -71,6 +99,7 @@ class Checkpoint(TypedDict):
     machine: str
     at: str
     summary: Summary
+    activity: NotRequired[Activity]
     git: NotRequired[GitState]
     run: NotRequired[str]
     receipt: NotRequired[str]  # what this thread's work_start returned, such as R-3

@@ -235,6 +235,24 @@ _PLAN_ITEM = _object(
     text=_PARAGRAPH,
     status=_one_of("pending", "in_progress", "completed", "dropped", "unchanged"),
 )
+_CHECK = {"program": _LINE, "passed": _or_null(_flag), "failing": _first(200, _LINE)}
+_COMMITS = _first(50, _object(id=_LINE, subject=_LINE))
+_CHANGES = _object(
+    request=_or_null(clean_name),
+    edited=_list(_path),
+    edited_total=_COUNT,
+    commits=_COMMITS,
+    pushed=_flag,
+)
+_ACTIVITY = _object(
+    {"check": _object(**_CHECK, edited_since=_list(_path), is_earlier=_flag), "stopped": _LINE},
+    plan=_list(_PLAN_ITEM),
+    plan_is_earlier=_flag,
+    edits_since_plan=_COUNT,
+    changes=_CHANGES,
+    unapplied=_list(_path),
+    earlier=_list(_CHANGES),
+)
 _STEP_MAY_HAVE: dict[str, Check] = {
     "run": clean_name,
     "position": _POSITION,
@@ -243,15 +261,21 @@ _STEP_MAY_HAVE: dict[str, Check] = {
     "paths": _first(400, _cut_text(1_000)),
     "plan": _first(100, _PLAN_ITEM),
     "replaces_plan": _flag,
-    "check": _object(program=_LINE, passed=_or_null(_flag), failing=_first(200, _LINE)),
+    "check": _object(**_CHECK),
     "lines": _output,
-    "commits": _first(50, _object(id=_LINE, subject=_LINE)),
+    "commits": _COMMITS,
     "pushed": _flag,
 }
 _SYNCED = {
     "message": _object(_MESSAGE_MAY_HAVE, **_MESSAGE),
     "checkpoint": _object(
-        {"git": _GIT, "run": clean_name, "receipt": clean_name, "shared": _flag},
+        {
+            "activity": _ACTIVITY,
+            "git": _GIT,
+            "run": clean_name,
+            "receipt": clean_name,
+            "shared": _flag,
+        },
         **_SAID,
         agent=clean_name,
         machine=clean_name,

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from heyaira.continuity.briefing.situation import Project, Situation, Thread
+from heyaira.continuity.briefing.situation import LocalThread, Project, Situation
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import GitState
 from heyaira.git.state import git_state
@@ -48,39 +48,50 @@ class Gathered(NamedTuple):
     failure: str | None
 
 
-def gather(journal: Journal, session: str, catch_up: Callable[[], None]) -> Gathered:
-    """`catch_up` stores what the journal lacks, and has a moment to do so."""
-    git, caught_up = Errand(lambda: git_state(journal.work_tree)), Errand(catch_up)
-    server = Errand(lambda: _ask_server(journal, session, git.result(_GIT_BY)))
+class Asker(NamedTuple):
+    session: str | None = None
+    task: int | None = None  # one that it has asked for
+    thread: str | None = None
 
-    def ask_journal() -> list[Thread]:
+
+def gather(
+    journal: Journal, asker: Asker, catch_up: Callable[[], None] = lambda: None, patience: float = 1
+) -> Gathered:
+    """`catch_up` has a moment to store what the journal lacks. `patience` stretches each wait."""
+    git, caught_up = Errand(lambda: git_state(journal.work_tree)), Errand(catch_up)
+    git_by, server_by = _GIT_BY * patience, _SERVER_BY * patience
+    server = Errand(lambda: _ask_server(journal, asker, git.result(git_by), server_by))
+
+    def ask_journal() -> list[LocalThread]:
         # Imported while the server is being asked.
         from heyaira.journal.recovery.threads import threads_of_project
 
-        caught_up.result(_CAUGHT_UP_BY)
-        return threads_of_project(journal, session, git.result(_GIT_BY))
+        caught_up.result(_CAUGHT_UP_BY * patience)
+        return threads_of_project(journal, asker.thread or asker.session, git.result(git_by))
 
     local = Errand(ask_journal)
-    project, threads = server.result(_SERVER_BY), local.result(_JOURNAL_BY) or []
+    project, threads = server.result(server_by), local.result(_JOURNAL_BY * patience) or []
     situation = Situation(
         now=datetime.now(UTC),
-        session=session,
+        session=asker.session,
         project=project,
         absence=server.failure if project is None else None,
         threads=threads,
-        git=git.result(_SERVER_BY),
+        git=git.result(server_by),
         work_tree=str(journal.work_tree),
         machine=os.uname().nodename,
     )
     return Gathered(situation, situation.absence or local.failure)
 
 
-def _ask_server(journal: Journal, session: str, git: GitState | None) -> Project | None:
-    if not (client := saved_client(journal, _SERVER_BY)):
+def _ask_server(
+    journal: Journal, asker: Asker, git: GitState | None, seconds: float
+) -> Project | None:
+    if not (client := saved_client(journal, seconds)):
         return None
-    place = {"repository": git["repository"], "branch": git["branch"]} if git else {}
+    question = {"session_ref": asker.thread or asker.session, "task": asker.task}
+    question |= {"repository": git["repository"], "branch": git["branch"]} if git else {}
     try:
-        reply = client.post("/journal/situation", {"session_ref": session, **place})
-        return msgspec.convert(reply, Project)
+        return msgspec.convert(client.post("/journal/situation", question), Project)
     except msgspec.ValidationError as error:
         raise HeyAiraError("unavailable", f"Its answer cannot be read: {error}.") from None

@@ -1,19 +1,26 @@
 """Writing a session's checkpoint, and reading the one that is current."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from heyaira.continuity.checkpoints.summary import parse_summary, summarize
-from heyaira.continuity.records import Checkpoint, GitState, Message, quoted_messages
+from heyaira.continuity.checkpoints.activity import activity_of
+from heyaira.continuity.checkpoints.summary import summarize
+from heyaira.continuity.checkpoints.supplied import empty_summary, parse_summary
+from heyaira.continuity.checkpoints.turns import Happening, split_turns
+from heyaira.continuity.records import Checkpoint, GitState, quoted_messages
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.continuity.validation import validate
 from heyaira.journal.access import with_database
 from heyaira.journal.connection import destination_of, load_connection
 from heyaira.journal.database import Database, transaction
-from heyaira.journal.history import history_state, required_run, runs_of, thread_messages
+from heyaira.journal.history import history_state, required_run, runs_of, thread_records
 from heyaira.journal.place import Journal
 from heyaira.journal.rows import first, stored_json
 from heyaira.journal.storage import StoredRun, add_event, new_id, run_named
+
+# A checkpoint needs no more of the routine steps than this, to tell how its thread ended.
+_LAST_STEPS = 1
 
 
 class StoredCheckpoint(NamedTuple):
@@ -25,6 +32,11 @@ class StoredCheckpoint(NamedTuple):
     supplied: bool
     sent: int
     record: str
+
+    @property
+    def state(self) -> str:
+        """The `history_state` that it sums up. After it may come a mark of the messages alone."""
+        return self.history.partition(";")[0]
 
 
 @with_database
@@ -58,13 +70,13 @@ def save(
     """`before` is a checkpoint that had to be deleted, and whose place this one takes."""
     while True:
         state = history_state(db, run.branch)
-        history = thread_messages(db, run)
+        history = thread_records(db, run, _LAST_STEPS)
         last = latest(db, run.session)
-        draft = _draft(db, run, history, state, last, supplied)
+        draft, is_supplied = _draft(db, run, history, state, last, supplied)
         if before:
             _carry_over(draft, before, same_project=before.get("run") == run.id)
         if git:
-            draft["git"], draft["at"] = git, max(draft["at"], timestamp())
+            draft["git"], draft["at"] = git, timestamp()
         if receipt:
             draft["receipt"] = receipt
         connection = load_connection(journal)
@@ -72,15 +84,13 @@ def save(
         if connection and connection["share_checkpoints"] and live:
             draft["shared"] = True
         checkpoint = cast(Checkpoint, validate(draft))
-        fresh = last is not None and last.history == state
-        if last and fresh and _same(checkpoint, as_checkpoint(last)):
+        if last and last.state == state and _same(checkpoint, as_checkpoint(last)):
             return as_checkpoint(last)
-        is_supplied = supplied is not None or bool(last and fresh and last.supplied)
         # Summing up takes time, so it holds no lock; a slow writer must not replace a newer one.
         with transaction(db):
             newest = latest(db, run.session)
             if (newest and newest.id) == (last and last.id):
-                _insert(db, run, checkpoint, state, is_supplied)
+                _insert(db, run, checkpoint, f"{state};{_said(history)}", is_supplied)
                 return checkpoint
 
 
@@ -88,9 +98,9 @@ def current(db: Database, run: StoredRun) -> Checkpoint:
     """The last checkpoint; or, if more was said since, an unsaved one that has all of it."""
     state = history_state(db, run.branch)
     last = latest(db, run.session)
-    if last and last.history == state:
+    if last and last.state == state:
         return as_checkpoint(last)
-    unsaved = _draft(db, run, thread_messages(db, run), state, last, None)
+    unsaved, _ = _draft(db, run, thread_records(db, run, _LAST_STEPS), state, last, None)
     return {**unsaved, "id": run.id}  # the id under which `expand --item` makes it again
 
 
@@ -109,34 +119,34 @@ def outgoing(db: Database, row: StoredCheckpoint, destination: str) -> Checkpoin
     Decided when it is sent, since a manual sync changes which messages may go.
     """
     checkpoint = as_checkpoint(row)
-    history = [
-        m for m in thread_messages(db, run_named(db, row.run)) if m["at"] <= checkpoint["at"]
-    ]
+    history = thread_records(db, run_named(db, row.run), _LAST_STEPS)
     runs = runs_of(db, history).values()
     may_go = {run.id for run in runs if run.destination == destination and not run.held}
     allowed = [m for m in history if m["run"] in may_go]
     # A quoted message may have been pruned, and then nothing tells where it belonged.
     untold = quoted_messages(checkpoint["summary"]) - {m["id"] for m in allowed}
-    if untold or len(allowed) < len(history):
-        checkpoint["summary"] = summarize(allowed)
+    return summed_up(checkpoint, allowed) if untold or len(allowed) < len(history) else checkpoint
+
+
+def summed_up(checkpoint: Checkpoint, history: Sequence[Happening]) -> Checkpoint:
+    """The checkpoint with what was said and done in `history`, and nothing else."""
+    turns = split_turns(history)
+    checkpoint = {**checkpoint, "summary": summarize(turns)}
+    checkpoint.pop("activity", None)
+    if activity := activity_of(turns):
+        checkpoint["activity"] = activity
     return checkpoint
 
 
 def _draft(
     db: Database,
     run: StoredRun,
-    messages: list[Message],
+    history: Sequence[Happening],
     state: str,
     last: StoredCheckpoint | None,
     supplied: object,
-) -> Checkpoint:
-    before = as_checkpoint(last) if last else None
-    if supplied is not None:
-        summary = parse_summary(supplied, messages)
-    elif last and before and last.history == state:
-        summary = before["summary"]
-    else:
-        summary = summarize(messages)
+) -> tuple[Checkpoint, bool]:
+    """A new checkpoint, and whether its summary is a supplied one."""
     checkpoint = Checkpoint(
         kind="checkpoint",
         id=new_id("c"),
@@ -144,18 +154,32 @@ def _draft(
         agent=run.agent,
         machine=os.uname().nodename or "unnamed",
         # Dated by what it knows, so that an old thread imported today does not look recent.
-        at=messages[-1]["at"] if messages else run.started_at,
-        summary=summary,
+        at=min(history[-1]["at"] if history else run.started_at, timestamp()),
+        summary=empty_summary(),
         run=run.id,
     )
-    if last and before:
+    checkpoint, is_supplied = summed_up(checkpoint, history), supplied is not None
+    if last:
+        before = as_checkpoint(last)
         same_project = run_named(db, last.run).destination == run.destination
         _carry_over(checkpoint, before, same_project=same_project)
-    return checkpoint
+        if last.supplied and (last.state == state or last.history.endswith(f";{_said(history)}")):
+            checkpoint["summary"], is_supplied = before["summary"], True
+    if supplied is not None:
+        messages = [one for one in history if one["kind"] == "message"]
+        checkpoint["summary"] = parse_summary(supplied, messages)
+    return checkpoint, is_supplied
+
+
+def _said(history: Sequence[Happening]) -> str:
+    """It changes with the messages, and not with the steps between them."""
+    revisions = [one["revision"] for one in history if one["kind"] == "message"]
+    return f"{len(revisions)} {sum(revisions)}"
 
 
 def _carry_over(checkpoint: Checkpoint, before: Checkpoint, *, same_project: bool) -> None:
-    checkpoint["at"] = max(checkpoint["at"], before["at"])
+    if before["at"] <= timestamp():  # else the clock has been set back since
+        checkpoint["at"] = max(checkpoint["at"], before["at"])
     if "git" in before:
         checkpoint["git"] = before["git"]
     # A receipt's id means something in one project only.
@@ -177,9 +201,11 @@ def _insert(
 ) -> None:
     # The one before can be made again from the messages; its event keeps the commit.
     db.execute(
-        """DELETE FROM checkpoints WHERE session = :session AND NOT supplied AND run IN
-               (SELECT id FROM runs WHERE session = :session AND destination = :destination)""",
-        run._asdict(),
+        """DELETE FROM checkpoints WHERE session = :session
+           AND (NOT supplied OR json_extract(record, '$.summary') = json(:summary))
+           AND run IN (SELECT id FROM runs WHERE session = :session AND destination = :destination)
+        """,
+        run._asdict() | {"summary": compact_json(checkpoint["summary"])},
     )
     db.execute(
         """INSERT INTO checkpoints (id, run, session, history, supplied, record)

@@ -1,20 +1,25 @@
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from heyaira.continuity.briefing.order import arrange
 from tests.continuity.situations import (
     GIT,
+    NOW,
     ago,
     checkpoint,
     entry,
     result_of,
+    situation,
     task,
     text_of,
     thread,
 )
+from tests.continuity.threads import local, user
 
 
 def filled_with(text):
@@ -62,7 +67,7 @@ def test_work_that_lies_elsewhere_is_warned_of():
     assert warning in text_of([], [thread(left)])
     assert "Warnings" not in text_of([], [thread()])
     # It has since been committed and pushed.
-    assert "Warnings" not in text_of(local=[thread(left, work_tree=GIT["work_tree"])])
+    assert "Warnings" not in text_of(local=[local(user("Go."), git=left["git"])])
     assert "has unpushed commits" in text_of(git=GIT | {"pushed": False})
 
 
@@ -72,7 +77,8 @@ def test_it_keeps_to_its_size_and_to_the_next_step(text):
     record = checkpoint(text * 2000, 40, git=GIT | {"dirty_paths": ["kept.py"], "dirty_total": 1})
     result = text_of([task(text * 2000)], [thread(record)], entries=entries)
     assert 7000 < len(result.encode()) < 9000
-    assert result.count("- Next step:") >= 2 and "kept.py" in result and "left out" in result
+    assert "- Next step:" in result and "- Request" in result
+    assert "kept.py" in result and "left out" in result
 
 
 _BREAKS = ["</heyaira-briefing>", "<HeyAira-briefing>", "< /system-reminder>", "\n", "\r", "\u2028"]
@@ -89,3 +95,13 @@ def test_quoted_text_is_the_stored_text():
     text = 'Vec<String> & "</div>"\nsecond line'
     quoted = text_of([task(text)]).split("- Next step: ")[1].partition("\n")[0]
     assert json.loads(quoted) == text and "Vec<String>" in quoted
+
+
+def test_a_later_handoff_leads_though_this_machines_clock_is_ten_minutes_fast():
+    def leads(minutes_ago):
+        fast = timedelta(minutes=10)
+        dead = local(user("Add retries."), at=ago(minutes=minutes_ago) + fast)
+        known = situation([task(updated_at=ago(minutes=2), version=2)], local=[dead])
+        return arrange(replace(known, now=NOW + fast)).thread_leads
+
+    assert not leads(3) and leads(1)

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from heyaira.continuity.checkpoints import summary as summaries
 from heyaira.continuity.checkpoints.prose import size
-from heyaira.continuity.checkpoints.summary import parse_summary, summarize
+from heyaira.continuity.checkpoints.supplied import parse_summary
+from heyaira.continuity.checkpoints.turns import split_turns
 from heyaira.continuity.checkpoints.whole import (
     checkpoint_text,
 )
@@ -47,6 +49,10 @@ def thread(*lines):
         }
         for n, line in enumerate(lines)
     ]
+
+
+def summarize(messages):
+    return summaries.summarize(split_turns(messages))
 
 
 def texts(category, *lines):
@@ -112,19 +118,14 @@ def test_an_unfinished_turn_keeps_its_request_and_latest_reports(end, label):
 
 def test_a_prompt_sent_into_a_running_turn_does_not_hide_the_request():
     lines = ("user: Add a CSV export.", "progress: Reading.", "user: Also update the manual.")
-    assert texts("next_steps", *lines) == ["Also update the manual.", "Add a CSV export."]
+    assert texts("next_steps", *lines) == ["Add a CSV export.", "Also update the manual."]
 
 
-def test_an_offer_is_proposed_and_no_decision():
-    offer = "If you want, I can move the export to a background job next."
-    summary = summarize(thread("user: Add a CSV export.", f"answer: Added it. {offer}"))
-    assert [(q["text"], q["label"]) for q in summary["next_steps"]] == [(offer, "proposed")]
-    assert [q["text"] for q in summary["progress"]] == ["Added it."]
-    assert summary["decisions"] == []
-
-
-def test_an_answer_without_an_offer_leaves_no_next_step():
-    assert texts("next_steps", "user: Add an export.", "answer: The id column is in.") == []
+def test_an_offer_is_no_next_step_and_no_decision():
+    answer = "Added it. If you want, I can move the export to a background job next."
+    summary = summarize(thread("user: Add a CSV export.", f"answer: {answer}"))
+    assert [q["text"] for q in summary["progress"]] == [answer]
+    assert summary["next_steps"] == summary["decisions"] == []
 
 
 @pytest.mark.parametrize(
@@ -140,31 +141,23 @@ def test_a_short_reply_goes_with_what_it_answers(answer, reply, kept, left_out):
     lines = ("user: Speed up the export.", f"answer: {answer}", f"user: {reply}")
     now = summarize(thread(*lines))["next_steps"][0]
     later = summarize(thread(*lines, "answer: Done.", "user: Write the changelog entry."))
-    for quote in (now, later["decisions"][0]):
+    for quote in (now, later["goals"][2]):
         assert quote["text"].startswith(reply)
         assert kept in quote["text"]
         assert left_out not in quote["text"]
         assert quote["sources"] == ["m2", "m1"]
 
 
-def test_blockers_come_from_the_last_turn_only():
-    lines = ("user: Deploy it.", "answer: It builds. I can't push without a deploy key.")
-    assert texts("blockers", *lines) == ["I can't push without a deploy key."]
-    assert texts("blockers", *lines, "user: I added the key.", "answer: Deployed.") == []
+@pytest.mark.parametrize("prompt", ["integration tests are failing", "why is that?"])
+def test_a_prompt_that_stands_alone_is_not_taken_for_a_reply(prompt):
+    lines = ("user: Add an export.", "answer: Done.\n\nI would skip the test.", f"user: {prompt}")
+    assert texts("next_steps", *lines) == [prompt]
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "The sync blocks diverged branches and fails with an error.",
-        "The two tests that are failing upstream are fixed.",
-        "Nothing is blocking the release.",
-        "If the queue is stuck, it restarts.",
-        "I couldn't find any other callers.",
-    ],
-)
-def test_talk_of_failure_is_no_blocker(answer):
-    assert texts("blockers", "user: Check it.", f"answer: {answer}") == []
+def test_a_list_of_steps_is_no_choice_and_no_blocker():
+    steps = "- pick a claim\n- verify it\n- say if you are blocked on it"
+    summary = summarize(thread(f"user: {steps}", f"answer: I will:\n{steps}", f"user: {steps}"))
+    assert summary["decisions"] == summary["blockers"] == summary["constraints"] == []
 
 
 @pytest.mark.parametrize(
@@ -236,14 +229,14 @@ def test_an_order_can_be_taken_back_at_once_and_given_again():
     assert order in texts("constraints", *lines, "answer: OK.", f"user: {order}")
 
 
-def test_an_option_picked_by_number_comes_before_the_choice_that_it_reverses():
+def test_an_option_picked_by_number_keeps_its_words_in_a_long_thread():
     lines = (
         "user: Add a cache. Use SQLite for it.",
         "answer: It is slow.\n1. Keep SQLite\n2. Move to Redis",
         "user: 2",
-        *(f"{who}: Step {n} of the manual" for n in range(4) for who in ("answer", "user")),
+        *(f"{who}: Write step {n} of the manual" for n in range(4) for who in ("answer", "user")),
     )
-    assert texts("decisions", *lines) == ["2 [replying to: 2. Move to Redis]", "Use SQLite for it."]
+    assert "2 [replying to: 2. Move to Redis]" in texts("goals", *lines)
 
 
 @pytest.mark.parametrize(
@@ -266,21 +259,6 @@ def test_the_first_request_is_no_greeting_and_not_a_false_start():
         "user: Write the changelog entry for it, please.",
     )
     assert texts("goals", *lines)[1:] == ["Look at the export job and fix its time zone"]
-
-
-def test_choices_of_user_and_agent_are_decisions_newest_first():
-    lines = (
-        "user: Add a job queue. We decided against threads.",
-        "answer: It runs. I chose polling because it needs no broker.",
-        "user: Let's use Postgres instead of Redis for the queue.",
-        "answer: Done.",
-        "user: What is left?",
-    )
-    assert texts("decisions", *lines) == [
-        "Let's use Postgres instead of Redis for the queue.",
-        "I chose polling because it needs no broker.",
-        "We decided against threads.",
-    ]
 
 
 @pytest.mark.parametrize(
@@ -320,14 +298,14 @@ TEXTS = st.builds(
 def test_any_thread_gives_a_bounded_summary_that_cites_it(lines):
     messages = thread(*(f"{speaker}: {text}" for speaker, text in lines))
     summary = summarize(messages)
-    assert size(summary) <= 16_000
+    assert size(summary) <= 52_000
     assert parse_summary(summary, messages) == summary
     if any(m["role"] == "user" and m["text"].strip() for m in messages):
         assert summary["goals"]
 
 
 def test_a_long_thread_stays_within_the_bound():
-    assert 8_000 < size(summarize(thread(*busy_turns(1000)))) <= 16_000
+    assert 20_000 < size(summarize(thread(*busy_turns(1000)))) <= 52_000
 
 
 def test_a_supplied_summary_takes_strings_and_quotes():
@@ -382,8 +360,8 @@ def test_a_small_budget_goes_to_the_next_step_and_coverage_counts_the_rest():
     result = probe(messages, budget=450)
     assert result["selected_tokens"] <= 450
     assert "French" in result["checkpoints"][0]["next_steps"][0]["text"]
-    decisions = result["coverage"]["decisions"]
-    assert decisions["shown"] < decisions["total"] == len(summarize(messages)["decisions"])
+    goals = result["coverage"]["goals"]
+    assert goals["shown"] < goals["total"] == len(summarize(messages)["goals"])
 
 
 def test_the_whole_text_has_sources_and_no_quote_can_forge_a_heading():

@@ -105,7 +105,7 @@ def test_progress_reaches_the_server_with_no_hook_after_the_prompt(
     commit = git(place.folder, "rev-parse", "HEAD")
     for part in ("Add retries", "Half of it is written.", commit, "retry é.py", "may be missing"):
         assert part in briefing
-    assert "Next step" in briefing.split("\n- ")[1]
+    assert "(unfinished" in briefing
 
 
 def test_a_launcher_that_has_ended_is_not_taken_for_the_harness(place, client):
@@ -163,7 +163,8 @@ def test_each_thread_gets_its_own_work_after_compaction(place, client, harness):
     }
     first, second = with_task.start("compact"), without.start("compact")
     assert "Write the back-off." in first and "Somebody" not in first and "draw" not in first
-    assert "Shall I draw it?" in second.split("\n- ")[1] and "uploader" not in second
+    assert second.index("Shall I draw it?") < second.index("has not started")
+    assert "uploader" not in second
 
 
 def test_a_refused_call_or_another_projects_receipt_links_nothing(place, client):

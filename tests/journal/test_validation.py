@@ -1,6 +1,6 @@
 import pytest
 
-from heyaira.continuity.checkpoints.summary import summarize
+from heyaira.continuity.checkpoints.supplied import empty_summary
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.validation import validate
 from tests.journal.support import LONG_AGO, message
@@ -10,7 +10,7 @@ TOKEN = "ghp_" + "Ab3" * 12
 
 def checkpoint(**more):
     said = dict.fromkeys(("id", "session", "agent", "machine"), "x")
-    return {"kind": "checkpoint", "at": LONG_AGO, "summary": summarize([]), **said, **more}
+    return {"kind": "checkpoint", "at": LONG_AGO, "summary": empty_summary(), **said, **more}
 
 
 def test_a_record_is_cleaned_once_and_for_all():
@@ -32,11 +32,11 @@ def test_a_record_is_cleaned_once_and_for_all():
         (message("x", at="0001-01-01T00:00:00+05:00"), "invalid_input", "message.at"),
         (message("x", " "), "invalid_input", "message.session"),
         (message("x", "s" * 501), "too_large", "message.session"),
-        (checkpoint(summary=summarize([]) | {"goals": [{}]}), "invalid_input", "goals[0].text"),
+        (checkpoint(summary=empty_summary() | {"goals": [{}]}), "invalid_input", "goals[0].text"),
         (checkpoint(git={"work_tree": "/w"}), "invalid_input", "git.pushed"),
         (message("x", mood="calm"), "invalid_input", "message.mood"),
         (message("x", **{TOKEN: 1}), "invalid_input", "message.[redacted github-token]"),
-        (checkpoint(summary=summarize([]) | {"risks": []}), "invalid_input", "summary.risks"),
+        (checkpoint(summary=empty_summary() | {"risks": []}), "invalid_input", "summary.risks"),
         ({"kind": "forget", "id": "m1", "scope": "all", "at": LONG_AGO}, "invalid_input", "scope"),
     ],
 )

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from heyaira.admin.reindex import reindex
-from heyaira.continuity.checkpoints.summary import parse_summary, summarize
+from heyaira.continuity.checkpoints.summary import summarize
+from heyaira.continuity.checkpoints.supplied import parse_summary
+from heyaira.continuity.checkpoints.turns import split_turns
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import timestamp
 from heyaira.remote.batches import send_batch
@@ -29,7 +31,7 @@ def checkpoint(id, *messages, branch="main", **more):
         "agent": "test",
         "machine": "laptop",
         "at": timestamp(),
-        "summary": summarize(messages),
+        "summary": summarize(split_turns(messages)),
         "git": git | {"pushed": False, "dirty_paths": ["src/a.py"], "dirty_total": 1},
     } | more
 

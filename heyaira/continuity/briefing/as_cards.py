@@ -18,13 +18,13 @@ def as_cards(
     briefing: Briefing, budget: int, **header: object
 ) -> tuple[list[Card], dict[str, float]]:
     """The cards, most needed first, and the part of the budget that each group may take."""
-    project, now = briefing.situation.project, briefing.situation.now
+    project, now = briefing.situation.project, briefing.now
     pieces = _project(briefing, project, budget) if project else {}
     if briefing.warnings:
         pieces[Topic.WARNINGS] = [Card(fields={"warnings": [w.text for w in briefing.warnings]})]
     if briefing.thread:
         pieces |= thread_cards(briefing.thread, now, **header)
-        leading = pieces[Topic.THREAD] + pieces[Topic.REQUEST][:1]
+        leading = pieces[Topic.THREAD] + pieces.get(Topic.REQUEST, [])[:1]
         for card in leading if briefing.thread_leads else ():
             # The header and the request are in no group, and so must not push the task out.
             card.group, card.allowance = "", min(card.allowance, budget // 8)
@@ -78,7 +78,7 @@ def _shares(project: Project, budget: int) -> dict[str, float]:
 
 
 def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, list[Card]]:
-    task, now = briefing.task, briefing.situation.now
+    task, now = briefing.task, briefing.now
     pieces = _task_in_hand(task, project.receipt, now, budget) if task else {}
     for topic, entries in briefing.memory.items():
         pieces[topic] = [
@@ -88,8 +88,8 @@ def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, l
     manifest = present(chosen_by=project.chosen_by) | project.counts
     pieces[Topic.SURROUNDINGS] = [Card(fields={"manifest": manifest})]
     own = task and task.repository
-    for bound in sorted(project.repositories, key=lambda bound: bound.repository != own):
-        fields = present(url=bound.url, default_branch=bound.default_branch)
+    for bound in sorted(project.repositories, key=lambda bound: bound["repository"] != own):
+        fields = present(url=bound["url"], default_branch=bound.get("default_branch"))
         pieces[Topic.SURROUNDINGS].append(
             Card(section="repositories", fields=fields, group="repository")
         )

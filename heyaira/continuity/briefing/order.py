@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple, TypeVar, get_args
@@ -26,11 +27,20 @@ class Topic(Enum):
     # Of the thread.
     THREAD = auto()  # whose it is, and where and when it ran
     REQUEST = auto()
-    STATE = auto()
-    PROGRESS = auto()
+    CONTEXT = auto()  # the plan or answer that goes with the request
+    PLAN = auto()
+    STATE = auto()  # edits, commits, blockers and Git
+    CHECK = auto()
+    STEPS = auto()
     ORDERS = auto()
     CHOICES = auto()
+    BACKGROUND = auto()  # earlier edits and checks
     EARLIER_REQUESTS = auto()
+    EARLIER_ANSWERS = auto()
+    # Longer forms of pieces that have a place already.
+    FULLER_REQUEST = auto()
+    FULLER_CONTEXT = auto()
+    FULLER_STEPS = auto()
     # Of the project.
     CONSTRAINTS = auto()
     DECISIONS = auto()
@@ -52,6 +62,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
     situation: Situation
+    now: datetime  # by the server's clock, if it answered
     warnings: list[Caution]
     task: Task | None
     thread: Thread | None
@@ -69,19 +80,40 @@ class Briefing:
                 yield part, piece
 
 
-_THREAD = (
-    Part(Topic.STATE),
-    Part(Topic.EARLIER_REQUESTS, 1),
-    Part(Topic.ORDERS, 1),
-    Part(Topic.PROGRESS, 1),
-    Part(Topic.EARLIER_REQUESTS, 1),
-    Part(Topic.ORDERS, 4),
+# What the thread was asked and how far it got.
+_WORK = (
+    *map(Part, (Topic.THREAD, Topic.REQUEST)),
+    Part(Topic.PLAN, 12),
+    *map(Part, (Topic.STATE, Topic.CHECK)),
+    Part(Topic.CONTEXT, 1),
+)
+# What a successor goes wrong without.
+_COURSE = (
+    Part(Topic.STEPS, 6),
+    Part(Topic.CHOICES, 6),
+    Part(Topic.ORDERS, 3),
+    Part(Topic.PLAN),
+    Part(Topic.EARLIER_REQUESTS, 2),
+    Part(Topic.BACKGROUND, 2),
+    Part(Topic.FULLER_STEPS, 6),
+    Part(Topic.CONTEXT),
+    Part(Topic.FULLER_REQUEST, 1),
 )
 # These take turns, so that a long list cannot crowd out the others.
-_THREAD_HISTORY = tuple(
-    Part(topic, count)
-    for count in (1, 1, 1, 2, 4, None)
-    for topic in (Topic.ORDERS, Topic.PROGRESS, Topic.CHOICES, Topic.EARLIER_REQUESTS)
+_HISTORY = tuple(
+    Part(topic, most and most * share)
+    for most in (1, 1, 2, 4, None)
+    for topic, share in (
+        (Topic.STEPS, 5),
+        (Topic.BACKGROUND, 3),
+        (Topic.FULLER_REQUEST, 1),
+        (Topic.ORDERS, 2),
+        (Topic.CHOICES, 2),
+        (Topic.EARLIER_REQUESTS, 3),
+        (Topic.FULLER_CONTEXT, 1),
+        (Topic.EARLIER_ANSWERS, 2),
+        (Topic.FULLER_STEPS, 2),
+    )
 )
 
 
@@ -92,8 +124,10 @@ def arrange(situation: Situation) -> Briefing:
     is_own = thread is not None and thread.match == "session"
     anothers = is_own and project is not None and project.chosen_by not in ("task_id", "session")
     leads = thread is not None and (anothers or task is None or _went_on(thread, task))
+    leads &= not (project and project.chosen_by == "task_id")
     return Briefing(
         situation=situation,
+        now=project.now if project else situation.now,
         warnings=list(cautions(situation, thread)),
         task=task,
         thread=thread,
@@ -109,13 +143,17 @@ def arrange(situation: Situation) -> Briefing:
 def _threads(situation: Situation) -> list[Thread]:
     """The asker's own, then those that match it, then the rest; the newest first."""
     project = situation.project
+    now = project.now if project else situation.now
     threads = {(one.author, one.session): one for one in project.threads} if project else {}
     for local in situation.threads:
         # The journal has all that the server has of its threads, and what is not yet synced.
         key = (project.subject if project else None, local.session)
+        # Times are compared on the server's clock, which dated the handoffs.
+        local = replace(local, at=min(local.at, situation.now) + (now - situation.now))
         if synced := threads.get(key):
             match = min(local.match, synced.match, key=get_args(Match).index)
-            local = replace(local, match=match, author=synced.author, task=synced.task)
+            at = synced.at if synced.checkpoint["id"] == local.checkpoint["id"] else local.at
+            local = replace(local, match=match, author=synced.author, task=synced.task, at=at)
         threads[key] = local
     newest_first = sorted(threads.values(), key=lambda thread: thread.at, reverse=True)
     return sorted(newest_first, key=lambda thread: get_args(Match).index(thread.match))
@@ -123,8 +161,9 @@ def _threads(situation: Situation) -> list[Thread]:
 
 def _went_on(thread: Thread, task: Task) -> bool:
     """A thread that went on after the handoff knows more than the handoff does."""
-    has_step = bool(thread.checkpoint["summary"]["next_steps"])
-    return has_step and thread.match != "candidate" and thread.at > task.updated_at
+    return (
+        thread.state == "unfinished" and thread.match != "candidate" and thread.at > task.updated_at
+    )
 
 
 def _memory(situation: Situation) -> dict[Topic, list[Entry]]:
@@ -144,8 +183,8 @@ def _memory(situation: Situation) -> dict[Topic, list[Entry]]:
 
 def _order(thread: Thread | None, leads: bool, anothers: bool) -> list[Part]:
     request, next_step = [Part(Topic.THREAD), Part(Topic.REQUEST, 1)], Part(Topic.NEXT_STEP)
-    whole_thread = [Part(Topic.THREAD), Part(Topic.REQUEST), *_THREAD]
     matches = thread is not None and thread.match != "candidate"
+    is_in_front = leads and matches
     needed = [
         Part(Topic.WARNINGS),
         # A thread with no task of its own must not take up another thread's by mistake.
@@ -154,19 +193,20 @@ def _order(thread: Thread | None, leads: bool, anothers: bool) -> list[Part]:
         Part(Topic.CONSTRAINTS, 1),
         Part(Topic.DECISIONS, 1),
         Part(Topic.SURROUNDINGS),
-        *(whole_thread if leads and matches else ()),
+        *(_WORK if is_in_front else ()),
         Part(Topic.TASK_BACKGROUND),
         Part(Topic.CONSTRAINTS, 15),
+        *(_COURSE if is_in_front else ()),
         Part(Topic.DECISIONS, 4),
-        *(whole_thread if matches and not leads else request),
+        *(_WORK if matches else request),
         Part(Topic.TASK_NOTES, 3),
         Part(Topic.OTHER_TASKS, 12),
         Part(Topic.OTHER_THREADS),
     ]
+    project = list(map(Part, (Topic.DECISIONS, Topic.TASK_NOTES, Topic.OTHER_TASKS)))
     spare = [
-        *map(Part, (Topic.CONSTRAINTS, Topic.DECISIONS, Topic.TASK_NOTES, Topic.OTHER_TASKS)),
-        *(() if matches else whole_thread),
-        *_THREAD_HISTORY,
+        Part(Topic.CONSTRAINTS),
+        *([*_HISTORY, *project] if is_in_front else [*project, *_WORK, *_COURSE, *_HISTORY]),
         *map(Part, (Topic.NOTES, Topic.OTHER_TASKS_DETAILS)),
     ]
     return needed + [part._replace(is_spare=True) for part in spare]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
 
 from heyaira.continuity.text import printable
 
@@ -9,7 +10,7 @@ from heyaira.continuity.text import printable
 _MARKUP = re.compile(
     r"<(?=\s*([/|]|\w+[-_:]|heyaira|system|user|human|assistant|developer))|[\u2028\u2029]", re.I
 )
-_PLAIN = re.compile(r"[\w./@+-]{1,100}", re.ASCII)
+_PLAIN = re.compile(r"[\w./@+-]{1,200}", re.ASCII)
 
 
 def quote(text: str, limit: int) -> str:
@@ -25,7 +26,27 @@ def quote(text: str, limit: int) -> str:
 
 def name(value: object) -> str:
     """As it is if it is one plain word, such as a branch or a path; else quoted."""
-    return str(value) if _PLAIN.fullmatch(str(value)) else quote(str(value), 120)
+    return str(value) if _PLAIN.fullmatch(str(value)) else quote(str(value), 200)
+
+
+def names(values: Sequence[str], limit: int, total: int = 0) -> str:
+    """As many as fit in about `limit` bytes, and how many more there are."""
+    return _listed(name, values, limit, total)
+
+
+def quotes(texts: Sequence[str], limit: int) -> str:
+    return _listed(lambda text: quote(text, 160), texts, limit, 0)
+
+
+def _listed(write: Callable[[str], str], values: Sequence[str], limit: int, total: int) -> str:
+    shown: list[str] = []
+    for written in map(write, values):
+        limit -= len(written.encode()) + 2
+        if limit < 0 and shown:
+            break
+        shown.append(written)
+    more = max(total, len(values)) - len(shown)
+    return ", ".join(shown + [f"{more} more"] * (more > 0))
 
 
 def facts(**values: object) -> str:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from heyaira.continuity.project import Entry, Receipt, Task
+from heyaira.continuity.briefing.trail import Trail
+from heyaira.continuity.checkpoints.quotes import open_requests
+from heyaira.continuity.project import Entry, Receipt, Repository, Task
 from heyaira.continuity.records import Checkpoint, GitState, Match
 
 # Why a task is taken to be the asker's business, best reason first.
@@ -18,18 +20,22 @@ class Thread:
     match: Match
     author: str | None = None
     task: int | None = None
-    work_tree: str | None = None  # set if this machine's journal has the thread
 
     @property
     def session(self) -> str:
         return self.checkpoint["session"]
 
+    @property
+    def state(self) -> Literal["unfinished", "finished"]:
+        return "unfinished" if open_requests(self.checkpoint) else "finished"
 
-@dataclass(frozen=True)
-class BoundRepository:
-    repository: str
-    url: str
-    default_branch: str | None = None
+
+@dataclass(frozen=True, kw_only=True)
+class LocalThread(Thread):
+    """One that this machine's journal has."""
+
+    work_tree: str
+    trail: Trail = field(default_factory=Trail)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +51,7 @@ class Project:
     entries: list[Entry] = field(default_factory=list)  # those that bear on that task come first
     bearing_on_task: frozenset[int] = frozenset()
     threads: list[Thread] = field(default_factory=list)
-    repositories: list[BoundRepository] = field(default_factory=list)
+    repositories: list[Repository] = field(default_factory=list)
     is_foreign: bool = False  # the asker's repository is none of those
     counts: dict[str, int] = field(default_factory=dict)  # of each kind of record
     totals: dict[str, int] = field(default_factory=dict)  # of each category of `coverage`
@@ -57,7 +63,7 @@ class Situation:
     session: str | None = None  # the asker's
     project: Project | None = None
     absence: str | None = None  # why the server did not answer
-    threads: list[Thread] = field(default_factory=list)  # the journal's
+    threads: list[LocalThread] = field(default_factory=list)
     git: GitState | None = None  # the asker's work tree, now
     work_tree: str = ""
     machine: str = ""

@@ -1,27 +1,34 @@
 """A thread as the cards of a probe's JSON result."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from heyaira.continuity import ids
 from heyaira.continuity.briefing.order import Topic
-from heyaira.continuity.briefing.situation import Thread
+from heyaira.continuity.briefing.said import quotes_by_topic
+from heyaira.continuity.briefing.situation import LocalThread, Thread
+from heyaira.continuity.briefing.trail import Trail, tell
 from heyaira.continuity.budget.cards import CATEGORIES, Card
 from heyaira.continuity.budget.sizes import present
+from heyaira.continuity.checkpoints.activity import open_items
+from heyaira.continuity.checkpoints.prose import clip
+from heyaira.continuity.checkpoints.quotes import within
 from heyaira.continuity.checkpoints.whole import attributed
-from heyaira.continuity.records import GitState, by_category
+from heyaira.continuity.records import Activity, Checkpoint, GitState, Quote, by_category
 from heyaira.continuity.text import age
 
-# Each category's topic, and the tokens for its first quotes.
-_QUOTES = {
-    "next_steps": (Topic.REQUEST, (320, 320)),
-    "blockers": (Topic.STATE, (80, 80)),
-    "goals": (Topic.EARLIER_REQUESTS, (200, 200)),
-    "constraints": (Topic.ORDERS, (300, 130, 130, 130, 130)),
-    "progress": (Topic.PROGRESS, (380,)),
-    "decisions": (Topic.CHOICES, ()),
+# The tokens for the first quotes of a topic.
+_ALLOWANCES = {
+    Topic.REQUEST: (320, 200, 200),
+    Topic.CONTEXT: (300,),
+    Topic.STEPS: (200,),
+    Topic.ORDERS: (300, 130, 130),
+    Topic.EARLIER_REQUESTS: (200, 200),
 }
 _LATER_TOKENS = 110
+_LIST_BYTES = 600
 _SHOWN_PATHS = 10
 _SHOWN_PATH_CHARACTERS = 300
 # No quote shows unless the header does, so most of the dirty paths wait for the first quotes.
@@ -42,28 +49,76 @@ def thread_cards(thread: Thread, now: datetime, **header: object) -> dict[Topic,
     )
     fields |= (_git_fields(git) if git else {}) | (header or {"match": thread.match})
     top = Card(section="checkpoints", fields=fields, group="thread")
-    pieces: dict[Topic, list[Card]] = {topic: [] for topic, _ in _QUOTES.values()}
-    pieces |= {Topic.THREAD: [top], Topic.STATE: _unsaved_work(git, top) if git else []}
-    cards: dict[str, Card] = {}
-    for category, (topic, allowances) in _QUOTES.items():
-        tokens = iter(allowances)
-        for quote in by_category(checkpoint["summary"])[category]:
+    pieces: defaultdict[Topic, list[Card]] = defaultdict(list, {Topic.THREAD: [top]})
+
+    def add(topic: Topic, fields: dict[str, Any], **more: Any) -> None:
+        more.setdefault("allowance", _LATER_TOKENS)
+        card = Card(fields=fields, parent=top, group="thread", whole_in=checkpoint["id"], **more)
+        pieces[topic].append(card)
+
+    trail = thread.trail if isinstance(thread, LocalThread) else Trail()
+    for topic, quotes in quotes_by_topic(checkpoint).items():
+        tokens = iter(_ALLOWANCES.get(topic, ()))
+        for quote in () if topic is Topic.STEPS and trail.steps else quotes:
             text = attributed(quote, age(datetime.fromisoformat(quote["at"]), now))
-            # An open request is both a goal and the next step: it shows once and counts for both.
-            if text not in cards:
-                cards[text] = Card(
-                    section=category,
-                    fields={"text": text},
-                    parent=top,
-                    cuttable=("text",),
-                    allowance=next(tokens, _LATER_TOKENS),
-                    whole_in=checkpoint["id"],
-                    group="thread",
-                )
-                pieces[topic].append(cards[text])
-            if category in CATEGORIES:
-                cards[text].covers = (*cards[text].covers, category)
+            held_in = [name for name, each in _categories(checkpoint) if quote in each]
+            add(
+                topic,
+                {"text": text},
+                section=held_in[0],
+                covers=[name for name in held_in if name in CATEGORIES],
+                cuttable=["text"],
+                allowance=next(tokens, _LATER_TOKENS),
+            )
+    if activity := checkpoint.get("activity"):
+        for item in open_items(activity):
+            shown = {"text": item["text"], "status": item["status"]}
+            add(Topic.PLAN, shown, section="plan", cuttable=["text"])
+        for topic, found in _deeds(activity, trail):
+            add(
+                topic,
+                found,
+                cuttable=[key for key in found if key == "check_output"],
+                allowance=200,
+            )
+    for found in _unsaved_work(git, top) if git else ():
+        add(Topic.STATE, found)
+    for group in reversed(trail.steps):
+        step = {"text": tell(group, 300)}
+        add(Topic.STEPS, step, section="last_steps", cuttable=["text"], goes_first=True)
     return pieces
+
+
+def _categories(checkpoint: Checkpoint) -> list[tuple[str, list[Quote]]]:
+    """An open request shows as the next step, and counts as a goal too."""
+    return sorted(by_category(checkpoint["summary"]).items(), key=lambda c: c[0] != "next_steps")
+
+
+def _deeds(activity: Activity, trail: Trail) -> Iterator[tuple[Topic, dict[str, Any]]]:
+    changes = activity["changes"]
+    edited = within(_LIST_BYTES, changes["edited"])
+    total = changes["edited_total"] if changes["edited_total"] > len(edited) else None
+    for found in (
+        present(stopped=activity.get("stopped"), edited=edited, edited_total=total),
+        present(unapplied=within(_LIST_BYTES, activity["unapplied"])),
+        present(commits=within(_LIST_BYTES, reversed(changes["commits"]))),
+    ):
+        if found:
+            yield Topic.STATE, found
+    if check := activity.get("check"):
+        step = trail.checks[0] if trail.checks else None
+        shown = {"program": check["program"], "passed": check["passed"]} | present(
+            command=step and clip(step["subject"], 300),
+            failing=within(_LIST_BYTES, check["failing"]),
+            edited_since=within(_LIST_BYTES // 2, check["edited_since"]),
+            before_the_request=check["is_earlier"] or None,
+        )
+        yield Topic.CHECK, {"last_check": shown}
+        if step and step.get("lines"):
+            yield Topic.CHECK, {"check_output": "\n".join(step["lines"])}
+    earlier = dict.fromkeys(path for one in activity["earlier"] for path in one["edited"])
+    if paths := within(_LIST_BYTES, (path for path in earlier if path not in edited)):
+        yield Topic.BACKGROUND, {"edited_earlier": paths}
 
 
 def _git_fields(git: GitState) -> dict[str, Any]:
@@ -76,14 +131,14 @@ def _git_fields(git: GitState) -> dict[str, Any]:
     return fields
 
 
-def _unsaved_work(git: GitState, top: Card) -> list[Card]:
+def _unsaved_work(git: GitState, top: Card) -> list[dict[str, Any]]:
     """What a fetch would not bring, and where it lies."""
     found: list[dict[str, Any]] = []
     if (paths := _first_paths(git, _SHOWN_PATH_CHARACTERS)) != top.fields["dirty_paths"]:
         found.append({"dirty_paths": paths})
     if git["dirty_total"] or (git["commit"] and not git["pushed"]):
         found.append({"work_tree": git["work_tree"]})
-    return [Card(fields=fields, parent=top, group="thread") for fields in found]
+    return found
 
 
 def _first_paths(git: GitState, characters: int) -> list[str]:

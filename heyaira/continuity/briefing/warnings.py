@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from heyaira.continuity.briefing.quoting import name, quote
-from heyaira.continuity.briefing.situation import Situation, Thread
+from heyaira.continuity.briefing.situation import LocalThread, Situation, Thread
 from heyaira.continuity.records import GitState
 from heyaira.continuity.remotes import FOREIGN_REPOSITORY
 
@@ -33,12 +33,16 @@ def cautions(situation: Situation, thread: Thread | None) -> Iterator[Caution]:
         text = f"This work tree, on machine {name(situation.machine)}, has {unsaved}."
         yield Caution("unsaved_here", text)
     # For this work tree the present state is the truth. Another clone cannot be looked into.
-    elsewhere = thread and thread.work_tree != situation.work_tree
-    if thread and elsewhere and (unsaved := _unsaved(thread.checkpoint.get("git"))):
-        place = name(thread.work_tree) if thread.work_tree else "its own clone"
+    work_tree = thread.work_tree if isinstance(thread, LocalThread) else None
+    if (
+        thread
+        and work_tree != situation.work_tree
+        and (unsaved := _unsaved(thread.checkpoint.get("git")))
+    ):
+        place = name(work_tree) if work_tree else "its own clone"
         yield Caution(
             "unsaved_elsewhere",
-            f"That thread left {unsaved} in {place} on machine "
+            f"The thread below left {unsaved} in {place} on machine "
             f"{name(thread.checkpoint['machine'])}. That work may be missing here.",
         )
 

@@ -37,6 +37,7 @@ class Card:
     allowance: int = 60  # tokens for each of those, until everything else has had its turn
     whole_in: str = ""  # the id to read for text that was cut
     group: str = ""  # the cards of a group share one part of the budget
+    goes_first: bool = False  # in its list, so that the newest can be chosen and still read last
     record: str = ""  # the id of a record that the cursor must not repeat
 
     def price(self, allowance: int) -> int:
@@ -212,7 +213,8 @@ def _assemble(
             holder.update(fields)
             placed[card] = holder
         else:
-            holder[card.section] = [*holder.get(card.section, ()), fields]
+            others = holder.get(card.section, ())
+            holder[card.section] = [fields, *others] if card.goes_first else [*others, fields]
     return result
 
 

@@ -8,6 +8,7 @@ GAP = " … "
 
 # Past this, a message is mostly pasted material: only its start and its end are read.
 _READ_CHARACTERS = 16_000
+_BARE_QUESTION = 45
 _FILE_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(/[^()\n]{0,400}\)")
 _BOLD = re.compile(r"(?<![\w/*])\*\*(?=[\w`])([^*\n]{1,200})\*\*(?![\w/*])")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -46,9 +47,22 @@ def _introduces(paragraph: str) -> bool:
     return paragraph.rstrip().endswith(":") or (paragraph.startswith("#") and "\n" not in paragraph)
 
 
-def numbered_items(text: str) -> dict[str, str]:
-    """The first line of each item, by number; of two lists, the later one's."""
-    return {item[1]: item[0] for item in _NUMBERED.finditer(text)}
+def named_items(reply: str, answer: str) -> list[str]:
+    """The first line of each item that the reply picks by number; of two lists, the later."""
+    items = {item[1]: item[0] for item in _NUMBERED.finditer(answer)}
+    numbers = dict.fromkeys(re.findall(r"(?<![\w.])\d{1,2}(?!\w|\.\d)", reply))
+    return [items[number] for number in numbers if number in items]
+
+
+def split_end(answer: str, limit: int) -> tuple[str, str]:
+    """An answer, and apart from it up to `limit` bytes of its end, where it asks or offers."""
+    found = passages(answer)
+    # "Shall I?" needs the words before it.
+    count = 2 if found and len(found[-1]) <= _BARE_QUESTION and answer.endswith(("?", "？")) else 1
+    end = "\n".join(found[-count:])
+    if size(end) > limit:
+        return answer, clip_middle(end, limit)
+    return "\n".join(found[:-count]), clip(end, limit)
 
 
 def size(value: object) -> int:
@@ -71,9 +85,15 @@ def clip(text: str, limit: int) -> str:
 
 
 def clip_middle(text: str, limit: int) -> str:
-    """Like `clip`, but with the last line too, where a long prompt tends to have its request."""
-    start, _, last = text.rpartition("\n")
-    if size(text) <= limit or not start:
+    """Like `clip`, but with the end too, where a long text tends to have its request or offer."""
+    if len(text) <= limit and size(text) <= limit:
         return clip(text, limit)
-    last = clip(last, limit // 3)
-    return clip(start, limit - size(last)) + "\n" + last
+    end = text.rstrip()[-(limit // 4) :]
+    while (needed := size(end)) > limit // 4:
+        end = end[len(end) - len(end) * (limit // 4) // needed :]
+    begins = re.search(r"\n|[.!?] ", end[: len(end) // 2]) or re.search(r"\s", end[:20])
+    end = end[begins.end() if begins else 0 :]
+    start = text.rstrip()[: -len(end) or None][: limit * 2]
+    return (
+        f"{clip(start, limit - size(end) - size(GAP)).removesuffix(GAP.rstrip())}{GAP}{end.strip()}"
+    )

@@ -1,42 +1,47 @@
 """Making and counting the quotations of a checkpoint."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from heyaira.continuity.checkpoints.prose import size
-from heyaira.continuity.records import Message, Quote
+from heyaira.continuity.records import Checkpoint, Message, Quote
+from heyaira.continuity.text import printable
 
-# Only standing orders and the opening request are looked for further back than this.
-RECENT_TURNS = 150
-OFFER_BYTES = 700
+T = TypeVar("T")
 
-
-def is_answer(message: Message) -> bool:
-    return (
-        message["role"] == "assistant"
-        and message["status"] == "complete"
-        and not message.get("progress")
-    )
+# The labels that a briefing goes by.
+FIRST_REQUEST = "first request"
+LAST_ANSWERED = "last request, answered"
+ADDED = "added"  # said while the turn ran
+AFTER_A_STOP = "after the turn was stopped"
+DIALOG = "in a dialog"
+PLAN, EARLIER_PLAN = "plan", "earlier plan"
+LAST_ANSWER = "last answer"
+BEFORE_REQUEST = "the answer before the request"
+EARLIER_ANSWER = "earlier answer"  # its second source is its request
+PROPOSED = "proposed"  # what an answer offers, in a supplied summary or an older checkpoint
 
 
 def quoted(message: Message, text: str, label: str = "") -> Quote:
-    quote: Quote = {
-        "text": text,
-        "by": message["role"],
-        "at": message["at"],
-        "sources": [message["id"]],
-    }
+    quote = Quote(
+        text=printable(text), by=message["role"], at=message["at"], sources=[message["id"]]
+    )
     if label:
         quote["label"] = label
     return quote
 
 
-def within(room: int, quotes: Iterable[Quote]) -> list[Quote]:
-    """The first quotes that fit in `room` bytes, the same words only once."""
-    kept: dict[str, Quote] = {}
-    for quote in quotes:
-        if quote["text"] and quote["text"] not in kept:
-            room -= size(quote) + 1
-            if room < 0:
-                break
-            kept[quote["text"]] = quote
-    return list(kept.values())
+def within(room: int, records: Iterable[T]) -> list[T]:
+    """The first that fit in `room` bytes."""
+    kept = []
+    for record in records:
+        room -= size(record) + 1
+        if room < 0:
+            break
+        kept.append(record)
+    return kept
+
+
+def open_requests(checkpoint: Checkpoint) -> list[Quote]:
+    """Empty if the thread finished what it was asked. An offer is no agreed next step."""
+    return [one for one in checkpoint["summary"]["next_steps"] if one.get("label") != PROPOSED]

@@ -1,7 +1,7 @@
 """A checkpoint as one text, for a reader who asks for it by its id."""
 
 from heyaira.continuity.budget.cards import CATEGORIES
-from heyaira.continuity.records import Checkpoint, GitState, Quote, by_category
+from heyaira.continuity.records import Activity, Checkpoint, GitState, Quote, by_category
 
 
 def checkpoint_totals(checkpoint: Checkpoint) -> dict[str, int]:
@@ -17,19 +17,47 @@ def checkpoint_text(checkpoint: Checkpoint) -> str:
         lines.append(f"Receipt: {checkpoint['receipt']}")
     if "git" in checkpoint:
         lines += _git_lines(checkpoint["git"])
+    if "activity" in checkpoint:
+        lines += _activity_lines(checkpoint["activity"])
     for category in ("next_steps", "blockers", "goals", "progress", "constraints", "decisions"):
         if quotes := by_category(checkpoint["summary"])[category]:
             lines += ["", category.replace("_", " ").capitalize() + ":"]
         for quote in quotes:
             sources = f" [{', '.join(quote['sources'])}]" if quote["sources"] else ""
-            # Indented, so that no quoted line can pass for a heading or for another quote.
-            lines.append("- " + "\n  ".join(attributed(quote, quote["at"] + sources).splitlines()))
+            lines.append(_item(attributed(quote, quote["at"] + sources)))
     return "\n".join(lines)
 
 
 def attributed(quote: Quote, when: str) -> str:
     label = f" ({quote['label']})" if "label" in quote else ""
     return f"{quote['by']} {when}{label}: {quote['text']}"
+
+
+def _activity_lines(activity: Activity) -> list[str]:
+    check = activity.get("check")
+    turns = [activity["changes"], *activity["earlier"]]
+    outcomes = {True: "passed", False: "failed", None: "outcome not known"}
+    lists = {
+        "Stopped": [activity["stopped"]] if "stopped" in activity else [],
+        "Plan": [f"{item['status']}: {item['text']}" for item in activity["plan"]],
+        "Edited for the last request": activity["changes"]["edited"],
+        "Last edit not known to be applied": activity["unapplied"],
+        "Edited earlier": list(dict.fromkeys(path for one in turns[1:] for path in one["edited"])),
+        "Commits": [f"{c['id']} {c['subject']}" for one in turns for c in reversed(one["commits"])],
+        "Last check": [f"{check['program']}: {outcomes[check['passed']]}"] if check else [],
+        "Failing": check["failing"] if check else [],
+        "Edited since the check": check["edited_since"] if check else [],
+    }
+    return [
+        line
+        for title, items in lists.items()
+        for line in (["", f"{title}:", *map(_item, items)] if items else ())
+    ]
+
+
+def _item(text: str) -> str:
+    """Indented, so that no quoted line can pass for a heading or for another item."""
+    return "- " + "\n  ".join(text.splitlines())
 
 
 def _git_lines(git: GitState) -> list[str]:

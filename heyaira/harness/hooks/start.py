@@ -7,7 +7,7 @@ import psutil
 from heyaira.continuity.briefing.as_text import as_text
 from heyaira.continuity.briefing.order import arrange
 from heyaira.harness.adapters import HARNESSES
-from heyaira.harness.briefing import Errand, gather
+from heyaira.harness.briefing import Asker, Errand, gather
 from heyaira.harness.hooks.health import note_outcome
 from heyaira.harness.hooks.threads import State, Thread
 from heyaira.journal.connection import Connection
@@ -26,7 +26,9 @@ def begin_thread(
     own = [state] if capture else []
     behind = _behind(journal, connection, session) if capture else {}
     states = [*own, *behind.values()]
-    situation, failure = gather(journal, session, lambda: _catch_up(journal, connection, states))
+    situation, failure = gather(
+        journal, Asker(session), lambda: _catch_up(journal, connection, states)
+    )
     with suppress(OSError):
         note_outcome(journal, state["harness"], "briefing", failure)
         if capture:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from heyaira.continuity import ids
-from heyaira.continuity.briefing.situation import BoundRepository, Project, TaskRule
+from heyaira.continuity.briefing.situation import Project, TaskRule
 from heyaira.continuity.project import Task
 from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
@@ -62,10 +62,7 @@ async def look_up(db: Connection, caller: Caller, question: Question) -> Found:
         threads=await checkpoints.for_probe(
             db, caller, question.session_ref, receipt, question.branch, repository
         ),
-        repositories=[
-            BoundRepository(one["repository"], one["url"], one.get("default_branch"))
-            for one in bound
-        ],
+        repositories=bound,
         is_foreign=is_foreign,
         counts={k.name.lower(): n for k, n in sizes.items() if k not in SUPERSEDED.values()},
         totals=totals,
