@@ -29,7 +29,11 @@ _EVENTS = {
     "SessionStart": {"source": "startup"},
     "UserPromptSubmit": {"prompt": "Make the retry in src/pool.py back off, and add a test."},
     "PreToolUse": {"tool_name": "mcp__heyaira__context_probe", "tool_input": {}},
-    "PostToolUse": {"tool_name": "Bash", "tool_input": {"command": "make test"}, "tool_response": "12 passed in 0.4s",},
+    "PostToolUse": {
+        "tool_name": "Bash",
+        "tool_input": {"command": "make test"},
+        "tool_response": "12 passed in 0.4s",
+    },
     "Stop": {"last_assistant_message": "It backs off now, and the tests pass."},
 }
 
