@@ -17,5 +17,5 @@ WORKDIR /var/lib/heyaira
 VOLUME /var/lib/heyaira
 EXPOSE 8765
 HEALTHCHECK --interval=10s --timeout=10s --start-period=60s \
-    CMD ["python", "-c", "from heyaira.client import fetch; raise SystemExit(fetch('http://127.0.0.1:8765/readyz', None, {}, 8)[0] != 200)"]
+    CMD ["python", "-c", "from heyaira.remote.client import fetch; raise SystemExit(fetch('http://127.0.0.1:8765/readyz', None, {}, 8)[0] != 200)"]
 CMD ["heyaira", "serve", "--host", "0.0.0.0"]

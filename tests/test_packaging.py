@@ -1,7 +1,13 @@
 """An editable install finds every file. A wheel has only those that pyproject.toml names."""
 
+import json
+import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
+
+from heyaira.remote.client import origin_of
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,3 +27,9 @@ def test_a_wheel_would_hold_every_module_migration_and_template():
     }
     assert ROOT / "sql/server/0001_records.sql" in needed
     assert needed - packed == set()
+
+
+def test_the_containers_health_check_passes_on_a_ready_server(server):
+    (command,) = re.findall(r"HEALTHCHECK .*\n +CMD (.*)", (ROOT / "Containerfile").read_text())
+    _, *arguments = json.loads(command.replace("http://127.0.0.1:8765", origin_of(server.url)))
+    subprocess.run([sys.executable, *arguments], check=True)
