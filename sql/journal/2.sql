@@ -43,12 +43,14 @@ SELECT b.branch, m.id, iif(m.role = 'user', 'prompt', 'message'),
     -row_number() OVER (PARTITION BY b.branch ORDER BY b.at DESC, b.seq DESC), 0
 FROM branch_messages b JOIN messages m USING (seq);
 
--- A checkpoint that was current stays so, which matters to a supplied summary.
+-- A checkpoint that was current stays so. What follows `;` marks the messages alone, so that a
+-- supplied summary outlasts the steps that a transcript adds.
 UPDATE checkpoints SET history = iif(
     history = (SELECT count(*) || ' ' || max(m.event)
                FROM runs r JOIN branch_messages b USING (branch) JOIN messages m ON m.seq = b.seq
                WHERE r.id = checkpoints.run),
-    (SELECT count(*) || ' ' || max(change) FROM runs r JOIN history USING (branch)
+    (SELECT count(*) || ' ' || max(change) || ';' || count(*) || ' ' || sum(m.revision)
+     FROM runs r JOIN history h USING (branch) JOIN messages m ON m.id = h.record
      WHERE r.id = checkpoints.run),
     '');
 DROP TABLE branch_messages;

@@ -1,5 +1,6 @@
 """Journals and backups of the first schema."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from heyaira.continuity.checkpoints.supplied import parse_summary
 from heyaira.journal import checkpoints
 from heyaira.journal.access import use
 from heyaira.journal.history import read_messages, required_run
@@ -39,6 +41,19 @@ def keep_as_backup(journal):
     return backup
 
 
+def date_checkpoints(journal, are_current):
+    ((state,),) = sql(
+        journal,
+        """SELECT count(*) || ' ' || max(event) FROM branch_messages JOIN messages USING (seq)
+           WHERE branch = 'thread-a'""",
+    )
+    sql(journal, "UPDATE checkpoints SET history = ?", state if are_current else "1 1")
+
+
+def current_checkpoint(journal):
+    return use(journal, lambda db: checkpoints.current(db, required_run(db, "thread-a")))
+
+
 def test_threads_keep_their_order_and_go_on(journal, said):
     write(journal, [step("next", "thread-a", position=0)])
     say(journal, "last", "thread-a")
@@ -57,14 +72,25 @@ def test_a_transcript_puts_old_messages_in_their_places(journal, said):
 
 @pytest.mark.parametrize("was_current", [True, False])
 def test_a_checkpoint_is_current_if_it_was(journal, said, was_current):
-    ((state,),) = sql(
-        journal,
-        """SELECT count(*) || ' ' || max(event) FROM branch_messages JOIN messages USING (seq)
-           WHERE branch = 'thread-a'""",
-    )
-    sql(journal, "UPDATE checkpoints SET history = ?", state if was_current else "1 1")
-    current = use(journal, lambda db: checkpoints.current(db, required_run(db, "thread-a")))
-    assert current["id"].startswith("c") is was_current
+    date_checkpoints(journal, was_current)
+    assert current_checkpoint(journal)["id"].startswith("c") is was_current
+
+
+@pytest.mark.parametrize("was_current", [True, False])
+@pytest.mark.parametrize("salvaged", [False, True])
+def test_a_supplied_summary_stands_until_the_next_message(journal, said, was_current, salvaged):
+    summary = parse_summary({"decisions": ["Use zebras"]}, [])
+    supply = "UPDATE checkpoints SET supplied = 1, record = json_set(record, '$.summary', json(?))"
+    sql(journal, supply, json.dumps(summary))
+    date_checkpoints(journal, was_current)
+    if salvaged:
+        keep_as_backup(journal)
+        journal.database.write_bytes(b"x" * 4096)
+        assert recover(journal)["set_aside"]
+    write(journal, [step("next", "thread-a")])
+    assert (current_checkpoint(journal)["summary"] == summary) is was_current
+    say(journal, "last", "thread-a")
+    assert current_checkpoint(journal)["summary"] != summary
 
 
 @pytest.mark.parametrize("upgraded", [False, True])

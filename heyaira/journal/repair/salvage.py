@@ -58,6 +58,13 @@ _REPAIRS = """
     SELECT event, iif(kind = 'step', 'step.recorded', 'message.recorded'), session, id, at, '{}'
     FROM stored;
     DELETE FROM checkpoints WHERE run NOT IN (SELECT id FROM runs);
+    -- A supplied summary that was current in a file of the first schema gets its messages' mark.
+    UPDATE checkpoints SET history = old.mark
+    FROM (SELECT r.id AS run, count(*) || ' ' || max(m.event) AS state,
+                 ';' || count(*) || ' ' || sum(m.revision) AS mark
+          FROM runs r JOIN branch_messages b USING (branch) JOIN messages m ON m.seq = b.seq
+          GROUP BY r.id) old
+    WHERE old.run = checkpoints.run AND old.state = checkpoints.history;
     INSERT OR IGNORE INTO checkpoint_sources
     SELECT c.id, source.value FROM checkpoints c, json_tree(c.record, '$.summary') source
     WHERE source.path LIKE '%.sources';
