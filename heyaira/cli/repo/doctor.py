@@ -80,7 +80,7 @@ def _saved(journal: Journal, connection: Connection | None) -> Findings:
     if given and (given.url, given.token) != (connection["url"], connection["token"]):
         yield Finding(
             "note",
-            "Typed commands use HEYAIRA_URL and HEYAIRA_TOKEN, while threads use the connection.",
+            "Your commands use HEYAIRA_URL and HEYAIRA_TOKEN, while threads use the connection.",
             "Unset both, unless you mean that.",
         )
 

@@ -1,4 +1,4 @@
-"""Which server a typed command talks to, and whether its project is about this repository."""
+"""Which server a command talks to, and whether its project is about this repository."""
 
 import shlex
 from typing import Literal
