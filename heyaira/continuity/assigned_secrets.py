@@ -186,7 +186,8 @@ def _is_literal(place: _Place) -> bool:
         )
         return not is_label and not re.fullmatch(r"\+.*\+|.*\{[\w.]*\}.*", value)
     if not is_words:
-        return value.isascii() or bool(re.search("[0-9]", value))
+        is_setting = match["sign"] == "=" and name.isupper()
+        return is_setting or value.isascii() or bool(re.search("[0-9]", value))
     # Only its place tells a plain word from a variable or from prose.
     if name.startswith("-"):
         is_prose = re.search(r"\b(?:the|a|and|or) $", before) or re.match(" [a-z]", after)

@@ -104,6 +104,8 @@ _PASSWORD_OPTIONS = (
     ("sqlcmd", "-P ?"),
     ("zip", "-P "),
     ("ldap", "-w "),
+    ("openssl", "-k "),
+    ("gh secret", "(?:-b|--body)[ =]"),
 )
 # The rest of the program's name, and arguments up to the end of its command.
 _ARGUMENTS = r"""[a-z]{0,8}(?= )(?:(?!docker )[^\n;|&`]|\\\n|&(?=\w)|;(?=\S)){0,400}?(?<= )"""
@@ -112,6 +114,18 @@ _OPTION_VALUE = (
     r"""["']?(?![0-9.]{1,15}:|(?<= )[0-9]{1,5}\b|-)"""
     r"""(?P<secret>\[redacted [\w-]+\]|(?<=')[^'\n]++(?=')|(?<=")[^"\n]++(?=")|[^\s"'`\[<;]++)"""
 )
+
+# A value with a letter and a digit, which no word of any language is, nor a call or a path.
+_MIXED = (
+    r"""(?=[^\s"'`]{0,80}?[0-9])(?=[^\s"'`]{0,80}?[A-Za-z])"""
+    r"""(?P<secret>(?![$/.~-])(?>(?:(?![.,:]+(?:\s|$))[!#-&*-:=?-Z^_a-z~]){8,}))(?![(\[])"""
+)
+_OTHER_WORDS_FOR_PASSWORD = (
+    *("passwort", "kennwort", "wachtwoord", "lösenord", "mot de passe", "contraseña", "senha"),
+    *("heslo", "hasło", "şifre", "пароль", "密码", "密碼", "パスワード", "비밀번호"),
+)
+# Last words of a variable that only tells of a secret. A KEY is left to `assigned_secrets`.
+_ABOUT = r"ID|NAME|FILE|PATH|DIR|UR[LI]|ARN|HOST|ENDPOINT|TYPE|ALG\w*|VERSION|HEADER|PREFIX|KEY"
 
 # Kind, markers that must all appear (in lower case, without underscores), and a pattern whose
 # group `secret` is known only by what surrounds it.
@@ -145,6 +159,34 @@ _CONTEXTS = (
         ("password", (program, " -"), rf"{program}{_ARGUMENTS}{option}{_OPTION_VALUE}")
         for program, option in _PASSWORD_OPTIONS
     ),
+    *(
+        ("password", (word,), rf"""(?i:{word})["']? ?[:=：] ?["']?{_MIXED}""")
+        for word in _OTHER_WORDS_FOR_PASSWORD
+    ),
+    ("password", ("password is ",), rf"""(?i:password is) ["'`]?{_MIXED}"""),
+    ("password", ("with password '",), r"(?i:with password) '(?P<secret>[^'\n]++)'"),
+    *(
+        (
+            kind,
+            (word.lower().replace("_", ""),),
+            rf"""{word}(?>(?:_(?!(?:{_ABOUT})\b)[A-Z0-9]{{1,20}}){{1,4}})["']? ?[:=] ?["']?"""
+            rf"(?!\w+://|[a-z0-9]+[-_.][a-z]){_MIXED}",
+        )
+        for kind, word in (("password", "PASSWORD"), ("secret", "SECRET"), ("api-key", "API_KEY"))
+    ),
+    ("secret", ("user-secrets set",), rf"""user-secrets set \S{{1,100}}+ ["']?{_MIXED}"""),
+    (
+        "password",
+        ("securestring", "-asplaintext"),
+        r"""-SecureString (?:-String )?["'](?P<secret>[^"'\n]{1,200}+)["']""",
+    ),
+    (
+        "password",
+        ("echo ", "|"),
+        r"""echo ["']?(?P<secret>[^\s"'|]{1,200}+)["']? ?\| ?"""
+        r"(?:sudo -S|[^\n|;&]{0,200}?--password-stdin)",
+    ),
+    ("url-password", ("jdbc:oracle",), r"jdbc:oracle:\w{1,8}:\w{1,80}/(?P<secret>[^\s@]{1,80}+)@"),
     (
         "password",
         ("identified ",),

@@ -62,6 +62,11 @@ PASSWORD_PLACES = [
     "Config(user=app, password=§)",
     "{user: app, password: §}",
     "数据库 password=§。",
+    "create user app with password '§';",
+    'ConvertTo-SecureString "§" -AsPlainText',
+    "echo '§' | docker login -u app --password-stdin",
+    "openssl enc -aes-256-cbc -k § -in a",
+    "gh secret set DB --body §",
 ]
 TOKEN_PLACES = [
     "STRIPE_KEY=§",
@@ -82,6 +87,7 @@ TOKEN_PLACES = [
     "secret_key_base: §",
     "api_key: >-\n  §",
     'token = login(password="§")',
+    "jdbc:oracle:thin:app/§@db",
     "my key is `API_KEY=§`",
 ]
 MENTIONS = [
@@ -110,6 +116,9 @@ MENTIONS = [
     "RELEASE_FORCE_TOKEN=github SOURCE_TOKEN=ghp_xxx",
     "if password == other1: pass",
     "permissions:\n  id-token: write\nsecrets: inherit",
+    "SECRET_KEY_ID=a1b2c3d4e5 PASSWORD_MIN_LENGTH=12 SECRET_STORE=vault2-prod",
+    "Passwort: mindestens 8 Zeichen. The password is incorrect. senha = sha256sum(a)",
+    'echo "$TOKEN" | docker login --password-stdin',
     "password: hashedPassword,\nsecret = sha256(data)\nkey: utf8",
 ]
 CASES = [
@@ -126,6 +135,28 @@ def test_an_assigned_secret_goes_and_its_place_stays(place, values):
         assert kinds, value
         assert text == place.replace("§", f"[redacted {kinds[0]}]")
         assert redact(text) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "DB_PASSWORD_RO=§",
+        "API_KEY_OPENAI: §",
+        "SECRET_TOKEN_FOR_CI='§'",
+        "Das Passwort: §, danke",
+        "пароль=§",
+        "密码：§。",
+        "The password is §.",
+        'dotnet user-secrets set "Db:Main" "§"',
+    ],
+)
+def test_a_value_of_letters_and_digits_goes_wherever_its_name_hints_at_a_secret(place):
+    text, kinds = redact(place.replace("§", RANDOM[0]))
+    assert text == place.replace("§", f"[redacted {kinds[0]}]")
+
+
+def test_a_password_need_not_be_ascii():
+    assert redact("DB_PASSWORD=pässwörd")[0] == "DB_PASSWORD=[redacted password]"
 
 
 def test_a_quoted_passphrase_goes_whole():
