@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from heyaira.continuity.budget.cards import cost
 from heyaira.continuity.checkpoints.whole import checkpoint_text
-from tests.continuity.situations import entry, result_of, task, text_of, thread
+from tests.continuity.situations import checkpoint, entry, result_of, task, text_of, thread
 from tests.continuity.threads import answer, check, edit, local, plan, record_of, said, step, user
 
 DEAD = (
@@ -187,3 +187,15 @@ def test_a_checkpoint_with_no_activity_still_reads(label):
     text = text_of([], [thread(record)])
     assert "Add a header" in text and "No key" in text and "Added." in text
     assert ("(unfinished" in text) == (label != "proposed")
+
+
+def test_an_older_request_in_a_checkpoint_of_the_first_release_is_told_as_older():
+    record = checkpoint(many=2)
+    newer, older = record["summary"]["next_steps"]
+    newer |= {"text": "Add jitter.", "label": "last request, unfinished"}
+    older |= {"text": "Add retries.", "label": "unfinished"}
+    assert_in_order(
+        text_of(threads=[thread(record)]),
+        'ago): "Add jitter."',
+        'An earlier request, left unfinished: "Add retries."',
+    )

@@ -299,3 +299,8 @@ def test_what_the_first_release_stored_with_its_context_is_not_doubled(journal, 
 def test_a_resumed_claude_code_thread_is_named_by_its_last_rows(stored):
     records = stored([Claude.prompt("First."), Claude.prompt("Second.", sessionId="thread-b")])
     assert {record["session"] for record in records} == {"thread-b"}
+
+
+def test_the_users_own_headings_are_no_editors_context(stored):
+    text = "# Bug\nThe total is wrong.\n## My request:\nFix it."
+    assert own_words(stored([Codex.opening(), *Codex.turn(text)])) == [text]

@@ -334,3 +334,54 @@ def test_a_command_less_its_bodies_and_the_files_that_it_writes(line, kept, writ
 )
 def test_the_calls_that_a_script_spells_out(source, argument):
     assert calls_in(source) == [("x", argument)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cat > a <<'1'\nbody\n1",
+        "cat > a << '---'\nbody\n---",
+        "cat > a <<EOF\n  EOF\nbody\nEOF",
+        "{ echo body; echo body; } > a",
+        "echo body | sponge a",
+        "printf '%s' \\\n body > a",
+        "# don't wait\npython -c 'a = 1\nbody'",
+        "node -e \"fs.writeFileSync('a', 'body')\"",
+        "@'\nit's a\nbody\n'@ | Set-Content a",
+        "Set-Content a -Value 'body'",
+    ],
+)
+def test_no_way_to_write_a_file_keeps_its_contents(line):
+    assert "body" not in shell.without_bodies(line)
+
+
+@pytest.mark.parametrize(
+    "line, printed, written",
+    [
+        ("sed -i s/a/b/ a.rs", "sed: can't read a.rs: No such file or directory", []),
+        ("cd web && echo 1 > a.rs", "bash: line 1: cd: web: No such file or directory", []),
+        ("cargo test && echo 1 > a.rs", "test a ... FAILED", []),
+        ("./prepare && echo 1 > a.rs", "", []),
+        ("./prepare && echo 1 > a.rs && pytest", FAILING, ["a.rs"]),
+        ("mkdir -p b && echo 1 > a.rs && ./try", "", ["a.rs"]),
+        ("cat > a.rs <<EOF\nbody\nEOF\n./try", "", ["a.rs"]),
+    ],
+)
+def test_a_line_that_failed_wrote_only_what_came_before_the_failure(claude, line, printed, written):
+    [step] = claude(
+        Claude.call("a", "Bash", command=line), Claude.error("a", f"Exit code 1\n{printed}")
+    )
+    assert (step["action"], step.get("paths", [])) == ("run", written)
+
+
+def test_codexs_hook_alone_calls_no_command_a_success(place):
+    thread = place.thread("codex")
+    thread.start()
+    thread.prompt("Go.")
+    hook(thread, "a", "Bash", {"command": "./deploy.sh"}, tool_response="Denied")
+    hook(thread, "b", "Bash", {"command": "pytest"}, tool_response=FAILING)
+    thread.kill()
+    place.settle()
+    briefing = place.thread("claude").start()
+    assert '"./deploy.sh": outcome not known' in briefing
+    assert f'Last check: "pytest" FAILED; failing: "{TEST}"' in briefing

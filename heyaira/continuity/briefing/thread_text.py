@@ -29,6 +29,7 @@ _LEADS = {
     label.LAST_ANSWER: ("Its answer", 1_200),
     label.BEFORE_REQUEST: ("Its answer before that request", 500),
     label.PROPOSED: ("It proposed", 700),
+    "unfinished": ("An earlier request, left unfinished", 500),  # in a checkpoint of release 0.1.0
 }
 
 

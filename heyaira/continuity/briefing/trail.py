@@ -88,6 +88,8 @@ def outcome(step: Step) -> str:
     told = _ENDS[step["result"]]
     if check and step["result"] in ("done", "failed"):
         told = verdict(check["passed"])
+    elif (step["action"], step["result"], status) == ("run", "done", None):
+        told = verdict(None)
     return f"{told} (exit {status})" if status else told
 
 

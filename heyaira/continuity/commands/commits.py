@@ -8,7 +8,7 @@ from heyaira.continuity.commands.programs import git_action
 from heyaira.continuity.commands.shell import Command
 from heyaira.continuity.steps import Commit
 
-COMMIT_LINE = r"\[(?:detached HEAD|\S+)(?: \([^)]*\))? ([0-9a-f]{7,64})\] (.*)"
+COMMIT_LINE = r"\[(?:\S+ HEAD|HEAD \S+|\S+)(?: \([^)]*\))? ([0-9a-f]{7,64})\] (.*)"
 # A fetch prints the same lines, with a remote's branch on the right.
 _PUSHED_REF = (
     r"(?:\+ )?(?:[0-9a-f]+\.{2,3}[0-9a-f]+|\* \[[^\]]+\]) +\S+ +-> (?!origin/|upstream/|FETCH_HEAD)"
@@ -29,6 +29,7 @@ def commits_made(
         logged = re.compile(rf"([0-9a-f]{{7,64}}) (?:\(.*\) )?{re.escape(subject)}$")
         ids = [match[1] for match in map(logged.match, lines) if match]
         if subject and (ids or command in succeeded or _went_through(command, lines)):
+            ids = ids or _pushed_tip(commands[commands.index(command) + 1 :], lines)
             commits.append(Commit(id="".join(ids[:1]), subject=shortened(subject)))
     return commits
 
@@ -39,6 +40,13 @@ def pushed(commands: list[Command], succeeded: list[Command], lines: list[str]) 
         return True
     updates = [at for at, line in enumerate(lines) if pushes and re.match(_PUSHED_REF, line)]
     return bool(updates) and not hints_at_trouble(lines[updates[-1] + 1 :][:3])
+
+
+def _pushed_tip(later: list[Command], lines: list[str]) -> list[str]:
+    """The id that a push shows, if it follows a commit at once and updates one branch."""
+    update = re.compile(r"(?:\+ )?[0-9a-f]+\.{2,3}([0-9a-f]{7,64}) +\S+ +-> ")
+    tips = [match[1] for match in map(update.match, lines) if match]
+    return tips if _really(later[:1], "push") and len(tips) == 1 else []
 
 
 def _went_through(commit: Command, lines: list[str]) -> bool:
@@ -56,7 +64,8 @@ def _went_through(commit: Command, lines: list[str]) -> bool:
 
 
 def _really(commands: list[Command], action: str) -> list[Command]:
-    return [c for c in commands if git_action(c) == action and "--dry-run" not in c.words]
+    idle = {"--dry-run", "-n", "--delete", "-d"} if action == "push" else {"--dry-run"}
+    return [c for c in commands if git_action(c) == action and idle.isdisjoint(c.words)]
 
 
 def _subject(commit: Command) -> str:

@@ -5,11 +5,19 @@ from itertools import takewhile
 
 from heyaira.continuity.commands import output as says
 from heyaira.continuity.commands.commits import COMMIT_LINE, commits_made, pushed
-from heyaira.continuity.commands.programs import check_name, git_action, is_bystander, is_reader
+from heyaira.continuity.commands.programs import (
+    always_complains,
+    check_name,
+    git_action,
+    is_bystander,
+    is_reader,
+)
 from heyaira.continuity.commands.shell import Command, commands_in, decisive
 from heyaira.continuity.steps import Check, Findings
 
 _MOST_COMMANDS = 200
+_SELDOM_FAIL = ("mkdir", "cp", "mv", "rm", "touch", "chmod", "perl")
+_SHELL = r"(?:\S*/)?(?:(?:ba|z)?sh|\(eval\))(?::\w+)*: (?:line \d+: )?"
 
 
 def read_command(command: str, output: str, exit_status: int | None) -> Findings:
@@ -38,6 +46,18 @@ def read_command(command: str, output: str, exit_status: int | None) -> Findings
     return findings
 
 
+def before_the_failure(commands: list[Command], output: str) -> list[Command]:
+    """Of a line that failed, the commands before the one that most likely ended it."""
+    lines, chain = says.plain_lines(output), decisive(commands)[::-1]
+    suspects = [
+        *(each for each in chain if _complains(each.program, lines)),
+        *(each for each in chain if check_name(each) and says.reports_failure(lines)),
+        *(each for each in _workers(chain) if each.program not in _SELDOM_FAIL),
+        *chain[-1:],
+    ]
+    return commands[: commands.index(suspects[0])] if suspects else commands
+
+
 def failure_lines(output: str) -> list[str]:
     """What a failed call that is no command says. Its message comes first; a file may follow."""
     lines = says.plain_lines(re.sub("</?tool_use_error>", "", output))
@@ -55,10 +75,11 @@ def _check(commands: list[Command], lines: list[str], exit_status: int | None) -
     if not named:
         return None
     passed = _passed([command for command, _ in named], commands, lines, exit_status)
+    failing = says.failing_tests(lines, among_files=_prints_files(commands))
     return Check(
         program=says.shortened(", ".join(dict.fromkeys(name for _, name in named))),
         passed=passed,
-        failing=says.failing_tests(lines) if passed is False else [],
+        failing=failing if passed is False else [],
     )
 
 
@@ -77,15 +98,33 @@ def _passed(
         return False
     if exit_status and any(check in deciding for check in checks):
         return False if is_alone or deciding[0] in checks else None
+    unproven = [check for check, status in zip(checks, statuses, strict=True) if status is None]
+    echoed = {" ".join(each.words[1:]) for each in commands if each.program == "echo"}
+    if exit_status == 0 and set(lines) <= echoed:
+        return all(_silence_is_success(check, commands) for check in unproven) or None
     summary = says.success_line(lines)
     if summary is None:
         return False if is_alone and says.reports_error(lines) else None
-    unproven = [check for check, status in zip(checks, statuses, strict=True) if status is None]
-    echoed = {" ".join(each.words[1:]) for each in commands if each.program == "echo"}
+    runs_tests = any("test" in str(check_name(check)) for check in unproven)
+    if runs_tests and says.only_compiled(lines[summary]):
+        return None
     rest = lines[summary + 1 :] if len(unproven) == 1 else lines
     doubtful = [line for line in rest if line not in echoed]
     is_whole = all(_shows_the_end(check, commands, lines) for check in unproven)
     return True if is_whole and not says.hints_at_trouble(doubtful) else None
+
+
+def _silence_is_success(check: Command, commands: list[Command]) -> bool:
+    """Whether it would have printed something, had it failed."""
+    filters = {each.program for each in _filters(check, commands)}
+    return (
+        always_complains(check)
+        and check.redirected == ["1"]  # 2>&1
+        and filters <= {"head", "tail", "tee", "cat"}
+        and check.before != "||"
+        and check.after != "&"
+        and not check.has_time_limit
+    )
 
 
 def _echoed_status(check: Command, commands: list[Command], lines: list[str]) -> int | None:
@@ -111,9 +150,8 @@ def _shows_the_end(check: Command, commands: list[Command], lines: list[str]) ->
             limit = re.search(r"^-(?:n ?)?(\d{1,9})$", arguments)
             is_open = len(lines) < int(limit[1] if limit else 10) / 2  # Blank lines counted too.
         else:
-            is_open = each.program in ("tail", "tee", "cat") or bool(
-                re.search("(?i)^-v|fail", arguments)
-            )
+            drops, names_failure = arguments.startswith("-v"), "fail" in arguments.lower()
+            is_open = each.program in ("tail", "tee", "cat") or drops != names_failure
         if not is_open:
             return False
     return check.after != "&"
@@ -131,6 +169,11 @@ def _why_it_failed(commands: list[Command], lines: list[str]) -> list[str]:
     speakers = "|".join(re.escape(each.program) for each in commands)
     complaint = re.compile(rf"(?:\S*/)?(?:{speakers}|(?:ba|z)?sh|\(eval\)|fatal)(?::\w+)*: ")
     return says.fitted(lines, [at for at, line in enumerate(lines) if complaint.match(line)][:3])
+
+
+def _complains(program: str, lines: list[str]) -> bool:
+    complaint = re.compile(rf"(?:{_SHELL})?{re.escape(program)}(?::\d+)?: ")
+    return any(map(complaint.match, lines))
 
 
 def _filters(command: Command, commands: list[Command]) -> list[Command]:

@@ -30,16 +30,17 @@ _TEST_REPORT = (
     r"|Ran \d+ tests? |(?:ok|FAIL)\s+\S+\s+(?:[0-9.]+s|\(cached\))|--- FAIL: |[#ℹ] pass \d"
     r"|(?:\[\w+\] )?Tests(?: run)?: \d+, |OK \(\d+ tests?|\d+% tests passed|Files=\d+, Tests="
     r"|(?:Passed|Failed)! +- |\d+ tests? completed, |=* ?\d+ errors? in [0-9.]+s"
+    r"|1\.\.[1-9]\d*$"
 )
 _FAILED = (
     rf"{_TALLY}[1-9]\d* (?:tests? )?{_BAD}(?! \(0 errors)"
-    r"(?:$|[,;:.]| [(|=]| in | out of | generated| detected)"
+    r"(?:$|[,;:.]| [(|=]| in | out of | generated| detected| occurred)"
     r"|(?:\[\w+\] )?(?:Test|Failed!|Passed!).*\b(?:Fail(?:ures|ed)|Errors): +[1-9]"
     r"|[#ℹ] (?:fail|cancelled) [1-9]|FAIL(?:ED|URES?)?(?:$|!|: Build| \(|\s+\S+(?:$|\s+[(\[\d]))"
     r"|(?:\*\* )?(?:BUILD|TEST|Build) FAIL|Result: FAIL|[1-9]\d* Error\(s\)"
     r"|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|error: could not compile|ERROR task failed"
     r"|npm (?:ERR!|error) (?:Lifecycle|Test failed|Missing)|ELIFECYCLE|error Command failed"
-    r"|✘ Test run |\d+% tests passed, [1-9]"
+    r"|✘ Test run |\d+% tests passed, [1-9]|not ok \d+ (?!.*# TODO)"
     r"|\d+ files? would be reformatted|!+ (?:Interrupted|KeyboardInterrupt)"
 )
 _PASSED = (
@@ -50,6 +51,8 @@ _PASSED = (
     r"|(?:✓ )?(?:built in \d|Compiled successfully)|.*\bno (?:offenses|issues|errors) (?:det|fou)"
     r"|\[100%\] Built target|\[OK\] No errors|✔ Test run |✖ \d+ problems? \(0 errors"
 )
+# A test runner says this before it has run any test.
+_COMPILED = r"Finished |Build (?:succeeded|complete)|0 Error\(s\)|.*(?:Compiled|[Bb]uilt) "
 _DURATION = r"(?: \(?\[?[0-9.]+ ?m?s(?:econds)?[)\]]?)?$"
 # Each has one group, the name. A runner may name a test in several ways, so the first that finds
 # any is used.
@@ -60,7 +63,8 @@ _FAILING_TEST = (
     r"|\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted|Not Run)\)"
     r"|\[ERROR\] (\S+) .*Time elapsed.*<<< (?:FAILURE|ERROR)!$|(\S+ > .+) FAILED$"
     r"|Failed (\S.*) \[[^\]]*s\]$|Test Case '(.+)' failed|✘ Test (?!run )(.+) failed after"
-    rf"|\[  FAILED  \] (\w\S*\.\S+){_DURATION}|#\s+Failed test '(.+)'",
+    rf"|\[  FAILED  \] (\w\S*\.\S+){_DURATION}|#\s+Failed test '(.+)'"
+    r"|([A-Z][\w:]*#test_.*?)(?: \[.*\])?:$",
     r"not ok \d+ (?:- )?((?:(?!# TODO).)+)$"
     rf"|(?:[✖✗✕×]|\(fail\)) (?!\d+ problem|failing tests:)(.+?){_DURATION}"
     r"|_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S.*?) _{3,}$|\d+\) (\S.*)",
@@ -86,7 +90,7 @@ _DETAIL = (
 _TROUBLE = (
     r"(?i:(?!ok\s|\?\s).*?(?<![\w/.-])(?<!\b0 )(?<!\bno )(?:errors?|fail(?:ed|ures?|s)?|fatal|panic"
     r"|cannot|can't|could not|unable|denied|not found|no such|invalid|rejected|conflict|killed"
-    r"|timed out|aborted|traceback)\b(?![/-]|\.\w|:? +0\b))"
+    r"|timed out|not met|aborted|traceback)\b(?![/-]|\.\w|:? +0\b))"
 )
 
 
@@ -126,8 +130,14 @@ def success_line(lines: list[str]) -> int | None:
     return max(_matching(_PASSED, lines), default=None)
 
 
-def failing_tests(lines: list[str]) -> list[str]:
-    for pattern in _FAILING_TEST if is_test_report(lines) else _FAILING_TEST[:1]:
+def only_compiled(summary: str) -> bool:
+    return bool(re.match(_COMPILED, summary))
+
+
+def failing_tests(lines: list[str], *, among_files: bool) -> list[str]:
+    """The names are synced, so a file's numbered list must not pass for them."""
+    is_report = is_test_report(lines) and not among_files
+    for pattern in _FAILING_TEST if is_report else _FAILING_TEST[:1]:
         matches = filter(None, map(re.compile(pattern).match, lines))
         if names := list(dict.fromkeys(match[match.lastindex or 0] for match in matches)):
             return [shortened(name) for name in names[:_MOST_NAMES]]

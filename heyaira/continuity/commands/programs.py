@@ -1,6 +1,7 @@
 """What kind of program a command runs."""
 
 import re
+from itertools import pairwise
 
 from heyaira.continuity.commands.shell import Command, operands
 
@@ -26,11 +27,15 @@ _CHECK_WORD = (
     r"(?:unit|next|doc)?tests?|specs?|e2e|(?:type)?checks?|lint|verify|validate|vet|clippy|credo"
     r"|analy[sz]e|dialyzer|build|compile|assemble|ci|coverage|smoke"
 )
+# Any program's subcommand of this name is a check, unless the program takes names of files.
+_CHECK_ACTION = r"check|validate|verify|lint"
+_TAKES_NAMES = r"git|mkdir|rmdir|rm|cp|mv|ln|touch|stat|file|du|which|type|man|pgrep|pkill"
 _CHORE_WORD = r"clean|install|setup|watch|serve|dev|gen|generate|create|update|seed|deploy"
 _ONLY_ASKS = r"--(?:version|help|collect-only|co|list(?:-?[tT]ests)?|dry-run|init|show-?[cC]onfig)"
 _READERS = (
     r"cat|bat|nl|head|tail|less|more|sed|g?awk|cut|sort|uniq|tr|wc|[efz]?grep|rg|ag|ack|diff|cmp"
     r"|comm|jq|yq|xxd|od|hexdump|strings|find|fd|ls|tree|printenv|env|curl|Get-Content"
+    r"|tac|rev|zcat|paste|column|base64|kubectl (?:get|describe)"
     r"|git (?:diff|show|log|grep|blame|cat-file)|gh (?:api|run|issue)"
 )
 _BYSTANDERS = (
@@ -48,6 +53,10 @@ def check_name(command: Command) -> str | None:
     arguments = operands(words[: words.index("--", 1)] if "--" in words[1:] else words)
     flags = [word for word in words if word in ("--test", "--check", "--build")]
     if re.fullmatch(_TASK_RUNNERS, program):
+        if re.fullmatch(_BUILDERS, program) and "-n" in words:
+            return None
+        left_out = {task for option, task in pairwise(words) if option in ("-x", "--exclude-task")}
+        arguments = [task for task in arguments if task not in left_out]
         builds = ("all", "package", "install") if program.startswith("mvn") else ("all",)
         tasks = [task for task in arguments if _names_a_check(task) or task in builds]
         is_default = not arguments and re.fullmatch(_BUILDERS, program)
@@ -68,7 +77,16 @@ def check_name(command: Command) -> str | None:
             return program
         if arguments and re.fullmatch(_CHECK_WORD, arguments[0]):
             return f"{program} {arguments[0]}"
+    takes_names = re.fullmatch(_TAKES_NAMES, program) or is_reader(command) or is_bystander(command)
+    if re.fullmatch(rf"[\w.-]+ (?:{_CHECK_ACTION})", " ".join(words[:2])) and not takes_names:
+        return " ".join(words[:2])
     return None
+
+
+def always_complains(command: Command) -> bool:
+    """Whether it is a known tool, none of which fails without a word. A script may."""
+    is_known = re.fullmatch(f"{_CHECKERS}|{_TOOLCHAINS}", command.program)
+    return bool(is_known) and not {"run", "-s", "--silent", "--quiet", "-q"} & set(command.words)
 
 
 def git_action(command: Command) -> str:

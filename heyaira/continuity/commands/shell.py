@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-_HEREDOC = r"""(?<!<)<<-? ?['"\\]?(\w[\w-]*)['"]?"""
+HEREDOC = r"""(?<!<)<<-?[ \t]*['"\\]?((?<=['"])[^'"\s][^'"\n]*(?=['"])|[A-Za-z_][\w.-]*)['"]?"""
 _SUBSTITUTION = r"\$\((?>(?:[^()]|\([^()]*\))*)\)"
 _QUOTED = r"""'([^']*)'|"((?>(?:[^"\\]|\\.)*))"|\\(.)"""
 _TOKEN = (
@@ -30,6 +30,7 @@ class Command(NamedTuple):
     redirected: list[str]  # the files that it reads or writes, or a heredoc's text
     before: str  # the operators on either side; a new line is `;`
     after: str
+    has_time_limit: bool = False
 
     @property
     def program(self) -> str:
@@ -41,7 +42,8 @@ def commands_in(line: str) -> list[Command]:
     # A group's status is lost in a pipe, like a single command's.
     pipes_group = re.search(r"\) *(?:2>&1 *)?\|(?!\|)", line)
     for command in map(_apart, _simple_commands(line)) if pipes_group else _simple_commands(line):
-        command = command._replace(words=_unwrapped(command.words) or [":"])
+        words = _unwrapped(command.words) or [":"]
+        command = command._replace(words=words, has_time_limit="timeout" in command.words)
         scripts = [b for a, b in pairwise(command.words[:4]) if re.fullmatch("-[a-z]*c", a)]
         if command.program in ("sh", "bash", "zsh") and (inner := commands_in("".join(scripts))):
             if command.after == "|":
@@ -120,7 +122,7 @@ def _without_heredocs(line: str) -> tuple[str, list[str]]:
             delimiter, body = "", []
         elif delimiter:
             body.append(row)
-        elif (start := re.search(_HEREDOC, row)) and last_seen.get(start[1], 0) > number:
+        elif (start := re.search(HEREDOC, row)) and last_seen.get(start[1], 0) > number:
             delimiter = start[1]
             kept.append(f"{row[: start.start()]}<\0{len(heredocs)}\0{row[start.end() :]}")
         else:

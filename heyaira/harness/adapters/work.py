@@ -104,7 +104,8 @@ class Work(Turns):
         self.step(f"stop {self.turn}", call, Outcome(result))
 
     def step(self, name: str, call: Call, outcome: Outcome, revision: int = 0) -> None:
-        paths = self._edited(call)
+        failure = outcome.output[-_OUTPUT_CHARACTERS:] if outcome.result == "failed" else None
+        paths = self._edited(call, failure)
         step = Step(
             kind="step",
             id=self._step_id(name),
@@ -124,7 +125,7 @@ class Work(Turns):
             step["exit_status"] = outcome.exit_status
         if call.plan is not None and outcome.result in ("begun", "done"):
             step["plan"], step["replaces_plan"] = call.plan, call.replaces_plan
-        if call.action == "run" and not paths and shell.only_looks(call.target):
+        if call.action == "run" and shell.only_looks(call.target) and not self._edited(call):
             step["action"] = "look"
         self.keep({**step, **_findings(call, outcome)})
 
@@ -134,10 +135,11 @@ class Work(Turns):
         target = self._relative(call.target) if call.target.startswith("/") else call.target
         return f"{call.tool} {', '.join(self._edited(call)) or target}".strip()
 
-    def _edited(self, call: Call) -> list[str]:
+    def _edited(self, call: Call, failure: str | None = None) -> list[str]:
         paths = [self._relative(path, call.folder) for path in call.paths]
         if call.action == "run":
-            written = [self._relative(p, call.folder) for p in shell.written_paths(call.target)]
+            named = shell.written_paths(call.target, failure)
+            written = [self._relative(path, call.folder) for path in named]
             paths = [path for path in written if not path.startswith("/")]  # not scratch files
         return list(dict.fromkeys(paths))
 

@@ -199,3 +199,60 @@ def test_any_text_can_be_read(command, output, status):
 @pytest.mark.parametrize("unit", ["1 a | ", "python ", "$(", "<<E\n", "a;", "'\"", "\x1b]"])
 def test_long_repetitive_input_ends(unit):
     assert "check" not in read_command(unit * 20_000, unit * 20_000, 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "passed"),
+    [
+        ("cargo test 2>&1 | tail", "Finished `test` profile target(s)\nrunning 3 tests", None),
+        ("cargo build 2>&1 | tail", "Finished `dev` profile target(s)", True),
+        ("dotnet test | tail", "Build succeeded.\n0 Error(s)\nFehler! : Fehler: 1", None),
+        ("cargo test | grep -v FAILED", "test result: ok. 3 passed; 0 failed", None),
+        ("jest | tail", "Tests: 4 passed, 4 total\nJest: coverage threshold not met: 5%", None),
+        ("rspec | tail", "0 examples, 0 failures, 1 error occurred outside of examples", False),
+        ("bats t | tail", "1..2\nok 1 a\nnot ok 2 b", False),
+        ("go build ./... 2>&1 | head", "", True),
+        ("npx tsc 2>&1 | tail; echo done", "done", True),
+        ("go build ./... 2>/dev/null | head", "", None),
+        ("go build ./... 2>&1 | grep cart", "", None),
+        ("timeout 9 go build ./... 2>&1 | head", "", None),
+        ("./check.sh 2>&1 | head", "", None),
+    ],
+)
+def test_a_verdict_where_a_pipe_hides_the_status(command, output, passed):
+    assert read_command(command, output, 0)["check"]["passed"] is passed
+
+
+@pytest.mark.parametrize(
+    ("command", "program"),
+    [
+        ("goreleaser check", "goreleaser check"),
+        ("packer validate image.hcl", "packer validate"),
+        ("./gradlew build -x test", "gradlew build"),
+        ("make -n test", None),
+        ("mkdir lint", None),
+        ("grep check a.py", None),
+    ],
+)
+def test_a_check_is_named_by_what_it_really_runs(command, program):
+    assert read_command(command, "", 0).get("check", {}).get("program") == program
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "failing"),
+    [
+        ("cat NOTES.md; jest", "1) A private note\nTests: 1 failed, 1 total", []),
+        ("rake test", "1) Failure:\nCart#test_a [a.rb:5]:\n3 runs, 1 failures", ["Cart#test_a"]),
+        ("bats t", "1..2\nok 1 a\nnot ok 2 adds up", ["adds up"]),
+    ],
+)
+def test_only_tests_are_named_as_failing(command, output, failing):
+    assert read_command(command, output, 1)["check"]["failing"] == failing
+
+
+def test_a_quiet_commit_gets_its_id_from_the_push_that_follows(repository):
+    assert "pushed" not in run("git commit -qm a && git push -n origin main", repository)
+    run("git push origin main", repository)
+    found = run("git commit -q --allow-empty -m b\ngit push origin main 2>&1 | tail", repository)
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=repository, text=True)
+    assert found["commits"] == [{"id": head[:7], "subject": "b"}]

@@ -14,7 +14,7 @@ _NOTICE = (
 _BLOCKS = r"(?:<system-reminder>(?>.*?</system-reminder>)\s*)+"
 _REMINDER = rf"(?s)\A\s*{_BLOCKS}|{_BLOCKS}\Z"
 # An editor puts its context under headings of its own, and the request last.
-_BEFORE_THE_REQUEST = r"(?s)\A\s*#.*\n## My request(?: for Codex)?:\s*"
+_BEFORE_THE_REQUEST = r"(?s)\A\s*#[^\n]*:\r?(?=\n).*\n## My request(?: for Codex)?:\s*"
 _ANSWERS = "send_user_message_question_reply"
 _APPROVAL = r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below[^\n]*"
 

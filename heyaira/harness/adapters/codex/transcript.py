@@ -11,7 +11,7 @@ from heyaira.harness.adapters.codex.prompts import read_prompt
 from heyaira.harness.adapters.files import Json, json_object
 from heyaira.harness.adapters.protocol import Event, Transcripts
 from heyaira.harness.adapters.turns import string, words_id
-from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, other_call
+from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, ended, other_call
 
 _SILENT = frozenset({"compacted", "retained_context", "token_usage_record", "world_state"})
 _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
@@ -70,7 +70,9 @@ class CodexTranscripts(Transcripts):
             name = tools.plan_name(call, work)
         text = event.result if isinstance(event.result, str) else ""
         work.start(name, call)
-        if call.action == "run" or not text:
+        if call.action == "run":
+            work.finish(name, ended(text, None))
+        elif not text:
             is_error = isinstance(event.result, dict) and event.result.get("isError")
             work.finish(name, Outcome("failed" if is_error else "done", text))
         else:
