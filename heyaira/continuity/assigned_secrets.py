@@ -14,12 +14,13 @@ PLACEHOLDER = (
     r"(?s)\\?\$(?:[a-z_]+|[A-Z0-9_]+|[a-z]+[A-Z]\w*|env:\w+)|.*(?:\$[({]|\{\{|#\{|\[redacted).*"
     r"|\{.*\}|\[.*\]|<.*|%(?:\(\w+\))?[svq]|%\w+%|[\W_xX]*|[\w-]{0,30}(?:\.\.\.|…|xxx+|\*\*\*+)"
     r"|(?i:(?:(?:your|my|the|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|token)|your[_ -][\w -]+"
-    r"|redacted|null|none|nil|undefined|true|false|string\??)|[A-Z]+(?:_[A-Z]+)+"
+    r"|redacted|null|none|nil|undefined|true|false|string\??)"
+    r"|(?=\w*(?:PASS|PW|SECRET|TOKEN|KEY|AUTH|CRED|HERE|CHANGE|REPLACE))[A-Z]+(?:_[A-Z]+)+"
 )
 
 _SUFFIX = (
     r"(?i:[_-]?(?:prod(?:uction)?|staging|dev|test|live|local|primary|secondary|admin|old|new"
-    r"|b(?:ase)?64|base|value|[0-9]{1,2}))?"
+    r"|b(?:ase)?64|base|value|[0-9]{1,2}|(?-i:For[A-Z]|(?<=[_-])for[_-])\w{1,30}))?"
 )
 _NAME_END = (
     r"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth(?:orization)?|credentials?)"
@@ -68,7 +69,7 @@ _BARE_VALUE = (
 )
 _ASSIGNMENT = f"(?P<name>{_NAME_END})(?:{'|'.join(_SEPARATORS)})(?:{_QUOTED_VALUE}|{_BARE_VALUE})"
 _UNLIKE_PROSE = (
-    rf"{_NAME_END}(?![.,?!]?(?:\s+[A-Za-z]{{1,15}}(?! =)(?:[ .,?!]|$)|$))|-\w*{_NAME_END} "
+    rf"{_NAME_END}(?![.,?!]?(?:\s+[A-Za-z]{{1,15}}(?! =)(?:[ .,?!]|$)|$))|[-:]\w*{_NAME_END} "
 )
 
 _WORD = r"(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12}(?![a-z]))"
@@ -82,11 +83,17 @@ _PATH = (
 )
 _MEASURE = r"[\^~v]?[0-9]{1,3}(?:[.:-][0-9]{1,3})*"  # a count, a range or a version
 # What follows such a name in code and prose: a variable, a type, a keyword.
-_NAME_OR_KEYWORD = (
-    r"\w+_\w+|\w+[a-z][A-Z]\w+|[A-Z]+|.{1,3}|(?i:.*(?:pass|pw|secret|token|key|auth|cred).*|text"
-    r"|bytes|bool(?:ean)?|number|object|unknown|value|data|input|required|optional|empty|missing"
-    r"|unset|default|hidden|write|read|inherit)"
+_TYPE_OR_KEYWORD = (
+    r".{1,3}|[\w.]*(?:Str|String|Bytes|Type|Field|Ref|Key|Token|Config|Input|Hash|Provider)\??"
+    r"|(?i:text|bytes|bool(?:ean)?|number|object|unknown|value|data|input|required|optional|empty"
+    r"|missing|unset|default|hidden|write|read|inherit)"
 )
+_NAME_OR_KEYWORD = (
+    rf"{_TYPE_OR_KEYWORD}|\w+_\w+|\w+[a-z][A-Z]\w+|[A-Z]+"
+    r"|(?i:.*(?:pass|pw|secret|token|key|auth|cred).*)"
+)
+# A call, an index, or an attribute that holds a secret.
+_NAMES_CODE = rf"[(\[<{{]|^(?:self|this|os|process)\.|(?:\.|->|::)\w*{_NAME_END}$"
 
 
 class _Place(NamedTuple):
@@ -132,12 +139,15 @@ def _kind_of_secret(place: _Place) -> str | None:
         return None
     if len(value) < 3 or re.fullmatch(f"{PLACEHOLDER}|{_PATH}|{_MEASURE}", value):
         return None
-    if match["bare"] and (_is_expression(place) or name.endswith(value) or after.startswith("...")):
+    if value.isdigit() and re.search("(?:^|_)(?:max|min|num|total)_", words):
+        return None
+    is_code = _is_expression(place) and not _is_setting(place)
+    if match["bare"] and (is_code or name.endswith(value) or after.startswith("...")):
         return None
     if match["call"] and "," in match["call"] and not re.search(rf"\({_QUOTE}$", before):
         return None  # two items of a list
     is_exported = name.endswith("TOKEN") and match["sign"] == "=" and match["bare"]
-    is_option = re.fullmatch("[a-z]{1,7}", value)
+    is_option = re.fullmatch("[a-z]{1,7}|[0-9]{1,6}", value)
     if (is_exported and not is_option) or (sure and vague != "password" and name != "PWD"):
         is_secret = _is_literal(place)
     elif kind == "password":
@@ -151,14 +161,27 @@ def _kind_of_secret(place: _Place) -> str | None:
     return kind if is_secret else None
 
 
-def _is_expression(place: _Place) -> bool:
-    """Whether an unquoted value is a call, an attribute or an argument that names a variable."""
+def _is_setting(place: _Place) -> bool:
+    """Whether it is shell, env or YAML syntax, in which an unquoted word is a literal."""
     match, before, name, value, after = place
-    is_setting = match["sign"] == "=" and name.isupper()
-    if start := re.match(r"([\w$@&*!:]+?)(?:([(\[<{)])|[?!]?(?:\.|->|::)[A-Za-z_$])", value):
-        is_dotted_password = is_setting and not start[2] and not _is_words(value.partition("(")[0])
-        return _is_words(start[1]) and not is_dotted_password
-    if is_setting or not re.fullmatch(r"[A-Za-z_]\w*", value):
+    if not match["bare"] or re.search(_NAMES_CODE, value) or after.startswith((",", ")")):
+        return False
+    if match["sign"] == "=":
+        return name.isupper() or name.startswith("-") or not before + after
+    is_yaml = match["sign"] == ": " and _is_whole_line(place) and value[0].isupper()
+    return is_yaml and not re.fullmatch(_TYPE_OR_KEYWORD, value)
+
+
+def _is_whole_line(place: _Place) -> bool:
+    return bool(re.fullmatch(r"[\s>+-]*", place.before) and re.match(r"\s*(?:$|#)", place.after))
+
+
+def _is_expression(place: _Place) -> bool:
+    """Whether an unquoted value reads as a call, an attribute or the name of a variable."""
+    match, before, _, value, after = place
+    if start := re.match(r"([\w$@&*!:]+?)(?:[(\[<{)]|[?!]?(?:\.|->|::)[A-Za-z_$])", value):
+        return _is_words(start[1])
+    if not re.fullmatch(r"[A-Za-z_]\w*", value):
         return False
     is_argument = after.startswith((",", ")")) and re.search(r"(?:\(|, |^\s+)$", before)
     if is_argument and match["sign"] == "=" and _is_words(value):
@@ -174,6 +197,8 @@ def _is_literal(place: _Place) -> bool:
     is_words = _is_words(value)
     if is_words and re.sub(r"[\W_]", "", value.lower()) in re.sub(r"[\W_]", "", name.lower()):
         return False
+    if _is_setting(place) or (match["space"] and re.search(r"config(?:ure)? set \S*$", before)):
+        return True
     if match["space"] and not name.startswith("-"):
         is_statement = name.isupper() or re.search(r"(?:\bset|login \S+|^) *$", before)
         is_sql = name == "PASSWORD" and match["quote"] == "'"
@@ -186,8 +211,7 @@ def _is_literal(place: _Place) -> bool:
         )
         return not is_label and not re.fullmatch(r"\+.*\+|.*\{[\w.]*\}.*", value)
     if not is_words:
-        is_setting = match["sign"] == "=" and name.isupper()
-        return is_setting or value.isascii() or bool(re.search("[0-9]", value))
+        return value.isascii() or bool(re.search("[0-9]", value))
     # Only its place tells a plain word from a variable or from prose.
     if name.startswith("-"):
         is_prose = re.search(r"\b(?:the|a|and|or) $", before) or re.match(" [a-z]", after)
@@ -198,8 +222,7 @@ def _is_literal(place: _Place) -> bool:
     if match["sign"] == "=":
         is_listed = re.search(r"(?:[;?&=]|[=\]]\S*[^,] )$", before) or re.match(r"[; ]\w+=", after)
         return bool(name.isupper() or is_listed or not is_name)
-    is_whole_line = re.fullmatch(r"[\s>+-]*", before) and re.match(r"\s*(?:$|#)", after)
-    if not is_whole_line and not match["pair"]:
+    if not _is_whole_line(place) and not match["pair"]:
         return False
     # After a colon, code has a type or a keyword. It would follow a variable with a comma.
     is_yaml = "=" not in (match["sign"] or "") and (name.isupper() or value.islower())

@@ -89,11 +89,17 @@ _PRIVATE_KEY = (
 )
 _SEPARATOR = r"""\\?["'`]?\]?[ \t]{0,8}(?:=>|[:=,])[ \t]{0,8}\\?["'`]?"""
 
+_FLAGS = r"(?>(?:-\w+ (?:\d+ )?){1,6})"
 # A program, and its option that takes a password though its name does not say so.
 _PASSWORD_OPTIONS = (
     (
         "curl",
         r"""(?:-[A-Za-z]{0,6}[uU] ?|--(?:proxy-)?user[ =])["']?(?![0-9]+:)[\w.@\\-]{1,80}+:""",
+    ),
+    ("http", r"""(?:-a |--auth[ =])["']?[\w.@-]{1,80}+:"""),
+    (
+        "htpasswd",
+        rf"(?<=htpasswd )(?=(?:-\w+ )*-\w*b)(?:(?=(?:-\w+ )*-\w*n){_FLAGS}|{_FLAGS}\S+ )\S+ ",
     ),
     ("mysql", "-p"),
     ("mariadb", "-p"),

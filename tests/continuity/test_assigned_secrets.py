@@ -54,6 +54,11 @@ LITERAL_PLACES = [
     "mysqldump -p'§' shop",
     "sshpass -p § ssh -p 22 host",
     "docker login -u app -p § registry",
+    'passwordForAdmin = "§"',
+    "htpasswd -b -c users app §",
+    "htpasswd -nbB -C 10 app § > users",
+    "http -a app:§ host/path",
+    "npm config set //registry.example.com/:_authToken §",
     "redis-cli -h cache -a § ping",
 ]
 PASSWORD_PLACES = [
@@ -114,6 +119,10 @@ MENTIONS = [
     "mysql -u root -p shop; docker run --name mysql -p3306:3306 mysql; mkdir -p a",
     'password = pw1\nAPI_KEY=sk-...\npassword: 8-64 characters\n"secret": "1.0.2"',
     "RELEASE_FORCE_TOKEN=github SOURCE_TOKEN=ghp_xxx",
+    "MAX_TOKEN=4096 MAX_ACCESS_TOKEN=1000000 OUTPUT_TOKEN=8192",
+    'passwordFormat = "bcrypt12"; htpasswd -c users app; htpasswd -nb app $PASSWORD',
+    "API_KEY=process.env.KEY\nupdate(SECRET_KEY=config.value)\nPASSWORD=settings.db_password",
+    "PASSWORD=YOUR_PASSWORD_HERE\npassword: DB_PASSWORD\npassword: String",
     "if password == other1: pass",
     "permissions:\n  id-token: write\nsecrets: inherit",
     "SECRET_KEY_ID=a1b2c3d4e5 PASSWORD_MIN_LENGTH=12 SECRET_STORE=vault2-prod",
@@ -153,6 +162,14 @@ def test_an_assigned_secret_goes_and_its_place_stays(place, values):
 def test_a_value_of_letters_and_digits_goes_wherever_its_name_hints_at_a_secret(place):
     text, kinds = redact(place.replace("§", RANDOM[0]))
     assert text == place.replace("§", f"[redacted {kinds[0]}]")
+
+
+@pytest.mark.parametrize("value", ["Tiger.Lily", "MY_DOG_REX", "SuperSecret"])
+@pytest.mark.parametrize(
+    "place", ["PASSWORD=§ make", "password=§", "deploy --password=§", "db:\n  password: §"]
+)
+def test_an_unquoted_setting_is_a_literal_though_it_reads_as_code(place, value):
+    assert redact(place.replace("§", value))[0] == place.replace("§", "[redacted password]")
 
 
 def test_a_password_need_not_be_ascii():

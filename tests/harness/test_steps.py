@@ -4,9 +4,20 @@ import json
 
 import pytest
 
+from heyaira.continuity.commands.edits import written_paths
 from heyaira.harness.adapters import shell
 from heyaira.harness.adapters.codex.javascript import calls_in
-from tests.harness.rows import FAILING, FOLDER, PATCH, REFUSAL, Claude, Codex, outcomes, records_of
+from tests.harness.rows import (
+    AT,
+    FAILING,
+    FOLDER,
+    PATCH,
+    REFUSAL,
+    Claude,
+    Codex,
+    outcomes,
+    records_of,
+)
 from tests.journal.support import files_holding
 
 TEST = "tests/test_menu.py::test_price"
@@ -112,6 +123,10 @@ CODEX_CHECKS = {
     "oldest": [
         Codex.call("a", "shell", command=["bash", "-lc", "pytest"]),
         Codex.output("a", json.dumps({"output": FAILING, "metadata": {"exit_code": 1}})),
+    ],
+    "in the sandbox": [
+        Codex.call("a", "shell", command=["pwsh", "-NoProfile", "-Command", "pytest"]),
+        Codex.output("a", f"failed in sandbox X: exit code: 1, stdout: {FAILING}, stderr: "),
     ],
     "polled": [
         Codex.call("a", "exec_command", cmd="pytest"),
@@ -309,14 +324,14 @@ def test_of_a_subagent_its_edits_and_commits_are_the_threads(place):
         ("sort <<< 'body' < in.txt", "sort <<< … < in.txt", []),
         ('git commit -m "Subject\n\nbody"', 'git commit -m "Subject…"', []),
         ("git commit -m \"$(cat <<'EOF'\nbody\nEOF\n)\"", 'git commit -m "…"', []),
-        ("sed -i '' -e s/a/b/ a.py b.py", None, ["a.py", "b.py"]),
+        ("sed -i '' -e s/a/b/ a.py b.py", "sed -i … a.py b.py", ["a.py", "b.py"]),
         ("sed -n 1,5p a.py 2>&1 >/dev/null", None, ["/dev/null"]),
         ("pytest > report.txt; echo $((1 << 2)) done", None, []),
     ],
 )
 def test_a_command_less_its_bodies_and_the_files_that_it_writes(line, kept, written):
     assert shell.without_bodies(line) == (kept or line)
-    assert shell.written_paths(line) == written
+    assert written_paths(line) == written
 
 
 @pytest.mark.parametrize(
@@ -349,6 +364,10 @@ def test_the_calls_that_a_script_spells_out(source, argument):
         "node -e \"fs.writeFileSync('a', 'body')\"",
         "@'\nit's a\nbody\n'@ | Set-Content a",
         "Set-Content a -Value 'body'",
+        "cd b && sed -i.bak -e 's|a|body; body|' -e '3i body' a && make",
+        "find . -exec sed -i 's/body/b/' {} +",
+        'perl -0pi -e "s/a/body/" a',
+        "sed 's/a/body/' a > b",
     ],
 )
 def test_no_way_to_write_a_file_keeps_its_contents(line):
@@ -372,6 +391,33 @@ def test_a_line_that_failed_wrote_only_what_came_before_the_failure(claude, line
         Claude.call("a", "Bash", command=line), Claude.error("a", f"Exit code 1\n{printed}")
     )
     assert (step["action"], step.get("paths", [])) == ("run", written)
+
+
+def test_a_command_edits_only_the_files_in_the_work_tree(claude):
+    line = "cp a.rs /tmp/a.rs && rm src/a.rs ../other && cargo fmt && prettier -w ."
+    [step] = claude(Claude.call("a", "Bash", command=line), Claude.result("a"))
+    assert step["paths"] == ["src/a.rs", "."]
+
+
+def test_an_early_rollout_of_bare_items(stored):
+    def message(role, text):
+        return {"type": "message", "role": role, "content": [{"type": "text", "text": text}]}
+
+    rows = [
+        {"id": "thread-a", "timestamp": AT, "instructions": None},
+        {"record_type": "state"},
+        message("user", f"<environment_context>\n  <cwd>{FOLDER}</cwd>\n</environment_context>"),
+        message("user", "Go."),
+        Codex.call("e", "shell", command=["apply_patch", PATCH])["payload"],
+        Codex.output("e", SUCCESS)["payload"],
+        message("assistant", "Edited."),
+        message("user", "Go."),
+        *(row["payload"] for row in CODEX_CHECKS["in the sandbox"]),
+    ]
+    asked, edit, answer, again, check = stored(rows)
+    assert [each["text"] for each in (asked, answer, again)] == ["Go.", "Edited.", "Go."]
+    assert (edit["paths"], edit["at"]) == (["menu.py"], AT)
+    assert_is_the_failed_check(check)
 
 
 def test_codexs_hook_alone_calls_no_command_a_success(place):

@@ -124,7 +124,7 @@ def _deed(steps: Sequence[Step], limit: int) -> str:
 
 def _effects(step: Step) -> Iterator[str]:
     if step.get("paths") and step["result"] == "done":
-        yield f"wrote {names(step['paths'], 200)}"
+        yield f"changed {names(step['paths'], 200)}"
     if step.get("commits"):
         yield "committed"
     if step.get("pushed"):

@@ -1,18 +1,19 @@
 """The commits that a shell line made, and whether it pushed."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from heyaira.continuity.commands.output import hints_at_trouble, shortened
+from heyaira.continuity.commands.output import matching, shortened
 from heyaira.continuity.commands.programs import git_action
-from heyaira.continuity.commands.shell import Command
+from heyaira.continuity.commands.shell import Command, echoed_by
 from heyaira.continuity.steps import Commit
 
 COMMIT_LINE = r"\[(?:\S+ HEAD|HEAD \S+|\S+)(?: \([^)]*\))? ([0-9a-f]{7,64})\] (.*)"
-# A fetch prints the same lines, with a remote's branch on the right.
+# Git translates nothing in a push's report. A fetch's has a remote's branch on the right.
+_PUSH_BEGINS = r"To \S+$|remote:|Everything up-to-date"
 _PUSHED_REF = (
-    r"(?:\+ )?(?:[0-9a-f]+\.{2,3}[0-9a-f]+|\* \[[^\]]+\]) +\S+ +-> (?!origin/|upstream/|FETCH_HEAD)"
-    r"|Everything up-to-date"
+    r"(?:(?:\+ )?[0-9a-f]+\.{2,3}(?P<tip>[0-9a-f]{7,64})|\* \[new (?!tag)\w+\]) +(?P<ref>\S+) +-> "
+    r"(?!\S+/(?P=ref)(?: |$)|origin/|FETCH_HEAD)|Everything up-to-date"
 )
 
 
@@ -28,38 +29,35 @@ def commits_made(
         subject = _subject(command)
         logged = re.compile(rf"([0-9a-f]{{7,64}}) (?:\(.*\) )?{re.escape(subject)}$")
         ids = [match[1] for match in map(logged.match, lines) if match]
-        if subject and (ids or command in succeeded or _went_through(command, lines)):
-            ids = ids or _pushed_tip(commands[commands.index(command) + 1 :], lines)
+        later = commands[commands.index(command) + 1 :]
+        is_made = ids or command in succeeded or _led_to_a_push(later, lines)
+        if subject and (is_made or _was_silent(command, commands, lines)):
+            tips = [m["tip"] for m in map(re.compile(_PUSHED_REF).match, lines) if m and m["tip"]]
+            ids = ids or (tips if _really(later[:1], "push") and len(tips) == 1 else [])
             commits.append(Commit(id="".join(ids[:1]), subject=shortened(subject)))
     return commits
 
 
 def pushed(commands: list[Command], succeeded: list[Command], lines: list[str]) -> bool:
-    pushes = _really(commands, "push")
-    if any(push in succeeded for push in pushes):
-        return True
-    updates = [at for at, line in enumerate(lines) if pushes and re.match(_PUSHED_REF, line)]
-    return bool(updates) and not hints_at_trouble(lines[updates[-1] + 1 :][:3])
+    report = lines[max(matching(r"To \S+$", lines), default=0) :]
+    is_shown = matching(_PUSHED_REF, report) and not matching(r"! \[", report)
+    return any(is_shown or push in succeeded for push in _really(commands, "push"))
 
 
-def _pushed_tip(later: list[Command], lines: list[str]) -> list[str]:
-    """The id that a push shows, if it follows a commit at once and updates one branch."""
-    update = re.compile(r"(?:\+ )?[0-9a-f]+\.{2,3}([0-9a-f]{7,64}) +\S+ +-> ")
-    tips = [match[1] for match in map(update.match, lines) if match]
-    return tips if _really(later[:1], "push") and len(tips) == 1 else []
+def _led_to_a_push(later: list[Command], lines: list[str]) -> bool:
+    chain = list(takewhile(lambda each: each.before == "&&", later))
+    return bool(_really(chain, "push") and matching(f"{_PUSH_BEGINS}|{_PUSHED_REF}", lines))
 
 
-def _went_through(commit: Command, lines: list[str]) -> bool:
-    """Whether the output alone shows that a commit was made."""
-    if commit.after == "&&" and any(re.fullmatch(r"To \S+", line) for line in lines):
-        return True  # A push followed it.
-    is_quiet = any(re.fullmatch("-[a-z]*q[a-z]*|--quiet", word) for word in commit.words)
-    refusal = re.compile("nothing (?:added )?to commit|no changes added")
+def _was_silent(commit: Command, commands: list[Command], lines: list[str]) -> bool:
+    """A refusal may be in any language, so a quiet commit must have printed nothing at all."""
+    end = min(matching(f"{_PUSH_BEGINS}|{_PUSHED_REF}", lines), default=len(lines))
     return (
-        is_quiet
-        and commit.before != "&&"
-        and not any(map(refusal.match, lines))
-        and not hints_at_trouble(lines)
+        any(re.fullmatch("-[a-z]*q[a-z]*|--quiet", word) for word in commit.words)
+        and commit.before in ("", ";")
+        and commit.after in ("", ";", "&&")
+        and not commit.outputs
+        and set(lines[:end]) <= echoed_by(commands)
     )
 
 
@@ -73,8 +71,4 @@ def _subject(commit: Command) -> str:
         if option := re.fullmatch(r"(?s)(?:-[aqsnv]*m|--message=?)(.*)", word):
             return (option[1] or following).strip().partition("\n")[0]
     reads_input = {"-", "-F-", "--file=-", "/dev/stdin"} & set(commit.words)
-    return (
-        max(commit.redirected, key=len, default="").strip().partition("\n")[0]
-        if reads_input
-        else ""
-    )
+    return commit.redirected.get("<", "").strip().partition("\n")[0] if reads_input else ""

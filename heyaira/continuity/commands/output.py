@@ -16,13 +16,18 @@ _MOST_NAMES = 20
 
 _COLOUR = r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)"
 # What a log or a task runner puts before another program's line.
-_PREFIX = r"^(?:\[(?:INFO|[a-z][\w:-]*)\] |\S+:(?:test|lint|build|typecheck)\S*: )"
+_PREFIX = (
+    r"^(?:\[(?:INFO|[a-z][\w:-]*)\] |[a-z@/][\w@/.-]*[: ]"
+    r"(?:test|lint|build|typecheck)(?::[\w:-]+)?:(?: |$)"
+    r"|[\w.-]+[-_]\d +\| |INFO: (?=Build ))"
+)
 
-_BAD = r"(?:failed|failing|failures?|errors?|issues?|problems?|offenses?)"
+_BAD = r"(?:fail(?:ed|ing|ures?)?|errors?|issues?|problems?|offenses?)"
 # A count opens its line, or follows a label or another count.
 _TALLY = (
-    r"[=✖#ℹ ]*(?:\[ERROR\] )?(?:Found |Executed |test result: \w+\. |[\w%!, -]{0,40}?(?:: +|  ))?"
-    r"(?:\d+ [a-z ]{1,24}(?:[,;|]| and) (?:with )?)*"
+    r"[=✖#ℹ ]*(?:\[ERROR\] )?(?:Found |Executed |test result: \w+\. |(?:ok|FAILED) \| "
+    r"|[\w%!,.\[\] -]{0,40}?(?:: +|  ))?"
+    r"(?:\d+ [a-z ]{0,24}(?:\(\d+ \w+\))?(?:[,;|]| and) (?:with )?)*"
 )
 _TEST_REPORT = (
     rf"{_TALLY}\d+ (?:passed|passing|failing|failed(?=,| in \d| \(\d| \|))\b(?! [a-hj-z])"
@@ -30,26 +35,34 @@ _TEST_REPORT = (
     r"|Ran \d+ tests? |(?:ok|FAIL)\s+\S+\s+(?:[0-9.]+s|\(cached\))|--- FAIL: |[#ℹ] pass \d"
     r"|(?:\[\w+\] )?Tests(?: run)?: \d+, |OK \(\d+ tests?|\d+% tests passed|Files=\d+, Tests="
     r"|(?:Passed|Failed)! +- |\d+ tests? completed, |=* ?\d+ errors? in [0-9.]+s"
-    r"|1\.\.[1-9]\d*$"
+    r"|1\.\.[1-9]\d*$|Test summary: |[\d:]+ \+\d+[ ~\d-]*: (?:All|Some) tests "
+    r"|Executed \d+ out of |\[  PASSED  \] \d"
 )
 _FAILED = (
     rf"{_TALLY}[1-9]\d* (?:tests? )?{_BAD}(?! \(0 errors)"
-    r"(?:$|[,;:.]| [(|=]| in | out of | generated| detected| occurred)"
-    r"|(?:\[\w+\] )?(?:Test|Failed!|Passed!).*\b(?:Fail(?:ures|ed)|Errors): +[1-9]"
+    r"(?:$|[,;:.]| [(|=]| in | out of | generated| detected| occurred| found)"
+    r"|(?:\[\w+\] )?(?:Test|Failed!|Passed!).*\b(?:[Ff]ail(?:ures|ed)|Errors): +[1-9]"
     r"|[#ℹ] (?:fail|cancelled) [1-9]|FAIL(?:ED|URES?)?(?:$|!|: Build| \(|\s+\S+(?:$|\s+[(\[\d]))"
-    r"|(?:\*\* )?(?:BUILD|TEST|Build) FAIL|Result: FAIL|[1-9]\d* Error\(s\)"
+    r"|(?:\*\* )?(?:BUILD|TEST|Build|Test Run) (?i:FAIL)|[\w.-]+: FAIL\b|[1-9]\d* Error\(s\)"
     r"|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|error: could not compile|ERROR task failed"
     r"|npm (?:ERR!|error) (?:Lifecycle|Test failed|Missing)|ELIFECYCLE|error Command failed"
     r"|✘ Test run |\d+% tests passed, [1-9]|not ok \d+ (?!.*# TODO)"
     r"|\d+ files? would be reformatted|!+ (?:Interrupted|KeyboardInterrupt)"
+    r"|ERR_PNPM_|ERROR +run failed|NX .* failed$|error: [Rr]ecipe .* failed|task: Failed to run"
+    r"|[\d:]+ \+\d+[ ~\d]* -\d+: Some|Executed .* \d+ fails? (?:locally|to build)|Code style issues"
+    r"|\d+ FAILED TEST"
 )
 _PASSED = (
-    rf"{_TALLY}(?:[1-9]\d* (?:passed|passing)\b|0 {_BAD}\b)|ok\s+\S+\s+(?:[0-9.]+s|\(cached\))"
+    rf"{_TALLY}(?:[1-9]\d* pass(?:ed|ing)?\b|0 {_BAD}\b)|ok\s+\S+\s+(?:[0-9.]+s|\(cached\))"
     r"|OK(?:$| \()|PASS$|Result: PASS|[#ℹ] (?:pass [1-9]|fail 0)|100% tests passed|Passed! "
     r"|Tests run: \d+, Failures: 0, Errors: 0|All (?:checks|tests) passed|Success: no issues"
     r"|(?:\*\* )?(?:BUILD|TEST) SUCCE|Build (?:succeeded|complete)|Finished .* target\(s\)"
-    r"|(?:✓ )?(?:built in \d|Compiled successfully)|.*\bno (?:offenses|issues|errors) (?:det|fou)"
+    r"|(?:✓ )?(?:built in \d|Compiled successfully)"
+    r"|.*\b[Nn]o (?:offenses|issues|errors) (?:det|fou)"
     r"|\[100%\] Built target|\[OK\] No errors|✔ Test run |✖ \d+ problems? \(0 errors"
+    r"|[\d:]+ \+\d+[ ~\d]*: All tests passed|Executed \d+ out of \d+ tests?: \d+ tests? pass\w*\.$"
+    r"|Test summary: .*failed: 0|Test Run Successful|\[  PASSED  \] [1-9]|congratulations :\)"
+    r"|NX +Successfully ran|Tasks: +(?P<all>\d+) successful, (?P=all) total|All matched files use"
 )
 # A test runner says this before it has run any test.
 _COMPILED = r"Finished |Build (?:succeeded|complete)|0 Error\(s\)|.*(?:Compiled|[Bb]uilt) "
@@ -58,22 +71,25 @@ _DURATION = r"(?: \(?\[?[0-9.]+ ?m?s(?:econds)?[)\]]?)?$"
 # any is used.
 _FAILING_TEST = (
     r"(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - |$)|(\S+::\S+) (?:FAILED|ERROR)"
-    r"|--- FAIL: (\S+)|test (.+) \.\.\. FAILED|---- (.+) stdout ----"
-    r"|(?:FAIL|ERROR): (\w+ \([\w.]+\))|FAIL +(\S+ > .+)|● (?!Console$)(.+)|rspec \S+ # (.+)"
+    r"|--- FAIL: (\S+)|(?:test )?(.+) \.\.\. FAILED|---- (.+) stdout ----"
+    r"|(?:FAIL|ERROR): (\w+ \([\w.]+\))|FAIL(?:ED)? +(\S+ > .+)|● (?!Console$)(.+)|rspec \S+ # (.+)"
     r"|\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted|Not Run)\)"
     r"|\[ERROR\] (\S+) .*Time elapsed.*<<< (?:FAILURE|ERROR)!$|(\S+ > .+) FAILED$"
     r"|Failed (\S.*) \[[^\]]*s\]$|Test Case '(.+)' failed|✘ Test (?!run )(.+) failed after"
     rf"|\[  FAILED  \] (\w\S*\.\S+){_DURATION}|#\s+Failed test '(.+)'"
-    r"|([A-Z][\w:]*#test_.*?)(?: \[.*\])?:$",
+    r"|([A-Z][\w:]*#test_.*?)(?: \[.*\])?:$|[\d:]+ \+\d+[ ~\d]* -\d+: (.+) \[E\]$"
+    r"|(@?\w*//\S+) +(?:FAILED|TIMEOUT) |(?:FAIL|SIG[A-Z]+) \[ *[0-9.]+s\] (?:\(.*?\) )?(.+)"
+    r"|\S+: error TESTERROR: (\S+)|\d+\) ((?:\[.*?\] › )?\S+:\d+ › .*?)[ ─]*$",
     r"not ok \d+ (?:- )?((?:(?!# TODO).)+)$"
-    rf"|(?:[✖✗✕×]|\(fail\)) (?!\d+ problem|failing tests:)(.+?){_DURATION}"
+    rf"|(?:[✖✗✕×⨯]|\(fail\)) (?!\d+ problem|failing tests:)(.+?){_DURATION}"
     r"|_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S.*?) _{3,}$|\d+\) (\S.*)",
 )
 _PLACE = r"[\w./\\@~+-]*\.[A-Za-z]\w{0,5}"
 # No line of source code, and no match that grep prints, looks like this.
 _DIAGNOSTIC = (
     rf"(?:\[ERROR\] |e: |vet: )?(?:[A-Z]:|file:)?{_PLACE}(?::\d+:\d+:? (?!warning|note)"
-    r"|:\[\d+,\d+\] |(?::\d+|\(\d+,\d+\)): (?:fatal )?error\b)|\d+:\d+ +error "
+    r"|:\[\d+,\d+\] |(?::\d+|\(\d+(?:,\d+)?\)): (?:fatal )?error\b)|\d+:\d+ +error "
+    r"|error [•-] .*\.dart:\d"
 )
 _ERROR = (
     r"E {2,}\S|(?:Uncaught |Caused by: )?[\w.$\\]*(?:Error|Exception)(?: \[\w+\])?(?::|$| at )"
@@ -102,36 +118,37 @@ def plain_lines(output: str) -> list[str]:
 
 
 def is_test_report(lines: list[str]) -> bool:
-    return bool(_matching(_TEST_REPORT, lines))
+    return bool(matching(_TEST_REPORT, lines))
 
 
 def reports_failure(lines: list[str]) -> bool:
-    return bool(_matching(f"{_FAILED}|{_DIAGNOSTIC}|{_FAILING_TEST[0]}", lines))
+    return bool(matching(f"{_FAILED}|{_DIAGNOSTIC}|{_FAILING_TEST[0]}", lines))
 
 
 def verdict_despite_status(lines: list[str]) -> bool | None:
     """A script may exit with 0 though its tests failed, or run them again until they pass."""
-    failures = _matching(_FAILED, lines)
+    failures = matching(_FAILED, lines)
     if failures and failures[-1] >= (success_line(lines) or 0):
         return False
-    return None if is_test_report([lines[at] for at in failures]) else True
+    names_a_test = failures and matching(_FAILING_TEST[0], lines)
+    return None if names_a_test or is_test_report([lines[at] for at in failures]) else True
 
 
 def reports_error(lines: list[str]) -> bool:
-    return bool(_matching(_ERROR, lines))
+    return bool(matching(_ERROR, lines))
 
 
 def hints_at_trouble(lines: list[str]) -> bool:
-    return bool(_matching(f"{_TROUBLE}|{_ERROR}", lines))
+    return bool(matching(f"{_TROUBLE}|{_ERROR}", lines))
 
 
 def success_line(lines: list[str]) -> int | None:
     """Where the output last says that all went well."""
-    return max(_matching(_PASSED, lines), default=None)
+    return max(matching(_PASSED, lines), default=None)
 
 
-def only_compiled(summary: str) -> bool:
-    return bool(re.match(_COMPILED, summary))
+def only_compiled(lines: list[str]) -> bool:
+    return all(re.match(_COMPILED, lines[at]) for at in matching(_PASSED, lines))
 
 
 def failing_tests(lines: list[str], *, among_files: bool) -> list[str]:
@@ -149,15 +166,15 @@ def telling_lines(lines: list[str], *, among_files: bool = False) -> list[str]:
 
     Where the output may hold files too, only shapes that files seldom have are taken.
     """
-    causes = _matching(f"{_DIAGNOSTIC}|{_ERROR}" + ("" if among_files else f"|{_DETAIL}"), lines)
-    summary = _matching(_FAILED, lines)[-2:]
-    names = _matching(_FAILING_TEST[0], lines)
+    causes = matching(f"{_DIAGNOSTIC}|{_ERROR}" + ("" if among_files else f"|{_DETAIL}"), lines)
+    summary = matching(_FAILED, lines)[-2:]
+    names = matching(_FAILING_TEST[0], lines)
     if among_files:
         return fitted(lines, [*summary, *causes, *names])
     logs = _logs_of_passed_tests(lines)
     causes = [near for at in causes if at not in logs for near in _statement(lines, at)]
     if not causes:
-        causes = [*_matching(_TROUBLE, lines)[:5], *range(len(lines))[-4:]]
+        causes = [*matching(_TROUBLE, lines)[:5], *range(len(lines))[-4:]]
     return fitted(lines, [*summary, *causes[:6], *names[:3], *causes[-1:], *causes[6:]])
 
 
@@ -189,13 +206,13 @@ def _statement(lines: list[str], at: int) -> list[int]:
 
 
 def _logs_of_passed_tests(lines: list[str]) -> set[int]:
-    marks = _matching("=== RUN |--- (?:PASS|SKIP|FAIL): ", lines)
+    marks = matching("=== RUN |--- (?:PASS|SKIP|FAIL): ", lines)
     passed = [
         (a, b) for a, b in pairwise(marks) if re.match("=.*\n--- [PS]", f"{lines[a]}\n{lines[b]}")
     ]
     return {at for start, end in passed for at in range(start, end)}
 
 
-def _matching(pattern: str, lines: list[str]) -> list[int]:
+def matching(pattern: str, lines: list[str]) -> list[int]:
     match = re.compile(pattern).match
     return [at for at, line in enumerate(lines) if match(line)]

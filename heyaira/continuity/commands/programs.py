@@ -11,20 +11,25 @@ _CHECKERS = (
     r"|[a-z-]*lint|lint-[a-z]+|staticcheck|gotestsum|ginkgo|ctest|clang-tidy|cppcheck|shellcheck"
     r"|rspec|rubocop|cucumber|phpunit|pest|phpstan|psalm|phpcs|prove|bats|busted|sphinx-build"
     r"|g?cc|[gc]\+\+|clang(?:\+\+)?|rustc|javac|kotlinc|swiftc|ghc|msbuild|xcodebuild|webpack"
+    r"|paratest|behat|standardrb|brakeman|detekt|pyrefly"
 )
 # Any operand of these may name a check. The first few build when they are given none.
 _BUILDERS = r"g?make|ninja"
-_TASK_RUNNERS = rf"{_BUILDERS}|just|task|rake|mvnw?|gradlew?|sbt|ant|lein|invoke|mage|nx|turbo"
+_TASK_RUNNERS = (
+    rf"{_BUILDERS}|just|task|rake|mvnw?|gradlew?|sbt|mill|ant|lein|invoke|mage|nx|turbo|lerna"
+)
 # The first operand of these says what they do.
 _TOOLCHAINS = (
     r"npm|pnpm|yarn|bun|deno|mise|composer|poe|uv|poetry|hatch|pdm|pixi|go|cargo|dotnet|swift|mix"
     r"|zig|dart|flutter|bazel(?:isk)?|buck2?|stack|cabal|dune|meson|cmake|rails|ruff|ty|biome|vite"
     r"|next|nuxt|astro|ng|playwright|cypress|docker|podman|terraform|tofu|helm|buf|nix|forge|mkdocs"
-    r"|django-admin|black|isort|prettier|rustfmt"
+    r"|django-admin|black|isort|prettier|rustfmt|artisan|pint|melos"
+    r"|react-scripts|fastlane"
 )
+_RUNS_A_PACKAGE = r"(?:pnpm|yarn|bun) (?:turbo|nx|lerna|biome|prettier|playwright|vite|next)"
 _INTERPRETERS = r"python[0-9.]*|py|node|tsx|ts-node|ruby|perl|php|(?:ba|z)?sh|pwsh"
 _CHECK_WORD = (
-    r"(?:unit|next|doc)?tests?|specs?|e2e|(?:type)?checks?|lint|verify|validate|vet|clippy|credo"
+    r"(?:unit|nex|doc)?tests?|specs?|e2e|(?:type)?checks?|lint|verify|validate|vet|clippy|credo"
     r"|analy[sz]e|dialyzer|build|compile|assemble|ci|coverage|smoke"
 )
 # Any program's subcommand of this name is a check, unless the program takes names of files.
@@ -50,7 +55,8 @@ def check_name(command: Command) -> str | None:
         return None
     if re.fullmatch(_CHECKERS, program):
         return None if words[1:2] in (["install"], ["help"], ["version"]) else program
-    arguments = operands(words[: words.index("--", 1)] if "--" in words[1:] else words)
+    own = words[: words.index("--", 1)] if "--" in words[1:] else words
+    arguments = operands([re.sub("^--targets?=", "", word) for word in own])
     flags = [word for word in words if word in ("--test", "--check", "--build")]
     if re.fullmatch(_TASK_RUNNERS, program):
         if re.fullmatch(_BUILDERS, program) and "-n" in words:
@@ -61,6 +67,8 @@ def check_name(command: Command) -> str | None:
         tasks = [task for task in arguments if _names_a_check(task) or task in builds]
         is_default = not arguments and re.fullmatch(_BUILDERS, program)
         return " ".join([program, *tasks[:3]]) if tasks or is_default else None
+    if re.fullmatch(_RUNS_A_PACKAGE, " ".join(words[:2])):
+        return check_name(command._replace(words=words[1:]))
     if re.fullmatch(_TOOLCHAINS, program):
         return _toolchain_check(program, arguments, flags)
     if re.fullmatch(_INTERPRETERS, program):
@@ -100,13 +108,18 @@ def is_reader(command: Command) -> bool:
     return any(re.fullmatch(_READERS, name) for name in (command.program, with_action))
 
 
+def edits_in_place(command: Command) -> bool:
+    in_place = any(map(re.compile(r"-[Enrpzl\d]*i[Eenprz]*\b|--in-place").match, command.words))
+    return command.program in ("sed", "gsed", "perl", "ruby") and in_place
+
+
 def is_bystander(command: Command) -> bool:
     """Whether it prints nothing but what the line itself says."""
     return bool(re.fullmatch(_BYSTANDERS, command.program))
 
 
 def _toolchain_check(program: str, arguments: list[str], flags: list[str]) -> str | None:
-    if arguments[:1] == ["workspace"]:
+    if arguments[:1] in (["workspace"], ["workspaces"]):
         arguments = arguments[2:]
     action, task = [*arguments, "", ""][:2]
     if action in ("run", "run-script", "task") and program not in ("go", "cargo", "docker"):

@@ -5,36 +5,45 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+_DEEPEST = 9
 HEREDOC = r"""(?<!<)<<-?[ \t]*['"\\]?((?<=['"])[^'"\s][^'"\n]*(?=['"])|[A-Za-z_][\w.-]*)['"]?"""
 _SUBSTITUTION = r"\$\((?>(?:[^()]|\([^()]*\))*)\)"
 _QUOTED = r"""'([^']*)'|"((?>(?:[^"\\]|\\.)*))"|\\(.)"""
 _TOKEN = (
     r"(?s)#[^\n]*|\\\n|(?P<redirection>[0-9&]?(?:>[>&|]?|<+))|(?P<operator>&&|\|[|&]?|[;&\n])"
-    rf"""|(?P<word>(?>(?:{_SUBSTITUTION}|{_QUOTED}|[^\s;&|()<>])+))"""
+    rf"""|(?P<bracket>[()])|(?P<word>(?>(?:{_SUBSTITUTION}|{_QUOTED}|[^\s;&|()<>])+))"""
 )
 # These are matched against the start of a command, and followed by the command that they run.
 _WRAPPER = (
     r"(?:env|time|timeout|nice|sudo|nohup|command(?! -[vV])|exec|stdbuf|xargs|xvfb-run|cross-env"
-    r"|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm|hatch|pipx|pixi|conda|coverage) run|nix develop"
-    r"|(?:bundle|npm|pnpm|yarn|mise|asdf) (?:exec|dlx|x)|(?P<container>docker(?:.compose)? "
-    r"(?:exec|run))|if|elif|then|else|do)(?= )"
+    r"|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm|pipx|pixi|conda|mamba|rye|coverage) run|nix develop"
+    r"|dotenv|corepack|fvm|xcrun|(?:\S*/)?sail|(?:bundle|npm|pnpm|yarn|bun|mise|asdf|rbenv)"
+    r"(?: -\S+(?: \S+)?)? (?:exec|dlx|x)|(?P<container>(?:docker|podman)(?:.compose)?"
+    r"(?: -\S+ \S+)* (?:exec|run))|if|elif|then|else|do)(?= )"
 )
 _OPTION_WITH_VALUE = (
     r"-[CFefjnpuvw]|-pl|--(?:with|python|extra|group|project|directory|package|from|env(?:-file)?"
-    r"|filter|prefix|cwd|dir|workspace|name|user|workdir|volume|signal|manifest-path)"
+    r"|filter|prefix|cwd|dir|workspace|name|user|workdir|volume|signal|manifest-path|network|platform)"
 )
 
 
 class Command(NamedTuple):
     words: list[str]
-    redirected: list[str]  # the files that it reads or writes, or a heredoc's text
+    redirected: dict[str, str]  # by operator, a file or a heredoc's text
     before: str  # the operators on either side; a new line is `;`
     after: str
+    subshell: str  # such as `4/20/`, which begins with that of each subshell around it
     has_time_limit: bool = False
 
     @property
     def program(self) -> str:
         return re.split(r"[/\\]", self.words[0])[-1].removesuffix(".exe")
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that its output goes to."""
+        files = [name for sign, name in self.redirected.items() if sign.endswith((">", "|"))]
+        return files + self.words[1:] * (self.program == "tee")
 
 
 def commands_in(line: str) -> list[Command]:
@@ -49,8 +58,11 @@ def commands_in(line: str) -> list[Command]:
             if command.after == "|":
                 inner = [_apart(each) for each in inner]
             inner[0] = inner[0]._replace(before=command.before)
-            inner[-1] = inner[-1]._replace(after=command.after)
-            commands += inner
+            inner[-1] = inner[-1]._replace(
+                after=command.after, redirected=command.redirected | inner[-1].redirected
+            )
+            own = f"{command.subshell}sh{len(commands)}/"
+            commands += [each._replace(subshell=own + each.subshell) for each in inner]
         else:
             commands.append(command)
     return commands
@@ -78,6 +90,10 @@ def decisive(commands: list[Command]) -> list[Command]:
     return found
 
 
+def echoed_by(commands: list[Command]) -> set[str]:
+    return {" ".join(each.words[1:]) for each in commands if each.program == "echo"}
+
+
 def _apart(command: Command) -> Command:
     return command._replace(after=";") if command.after == "&&" else command
 
@@ -85,27 +101,30 @@ def _apart(command: Command) -> Command:
 def _simple_commands(line: str) -> Iterator[Command]:
     line, heredocs = _without_heredocs(line.replace("\0", ""))
     words: list[str] = []
-    redirected: list[str] = []
-    before, target = "", words
-    tokens = [token for token in re.finditer(_TOKEN, line.rstrip("; \t\n")) if token.lastgroup]
-    for token in tokens:
-        if token[0] in ("{", "}"):
-            continue
-        if token["word"]:
+    redirected: dict[str, str] = {}
+    before = sign = subshell = ""
+    brackets: list[int] = []
+    for token in re.finditer(_TOKEN, line.rstrip("; \t\n")):
+        if token["bracket"]:
+            brackets = [*brackets[:_DEEPEST], token.start()] if token[0] == "(" else brackets[:-1]
+        elif token["word"] and token[0] not in ("{", "}"):
             # A word such as "$(cat <<EOF … EOF)" is the heredoc's text.
             heredoc = re.search(r"\0(\d+)\0", token[0])
             unquoted = re.sub(f"(?s){_QUOTED}", r"\1\2\3", token[0])
-            target.append(heredocs[int(heredoc[1])] if heredoc else unquoted)
-            target = words
+            word = heredocs[int(heredoc[1])] if heredoc else unquoted
+            if sign:
+                redirected[sign], sign = word, ""
+            else:
+                words.append(word)
+                subshell = "".join(f"{at}/" for at in brackets)
         elif token["redirection"]:
-            target = redirected
-        elif words:
+            sign = token[0]
+        elif token["operator"] and (words or redirected):
             after = {"\n": ";", "|&": "|"}.get(token[0], token[0])
-            yield Command(words, redirected, before, after)
-            words, redirected, before = [], [], after
-            target = words
-    if words:
-        yield Command(words, redirected, before, "")
+            yield Command(words, redirected, before, after, subshell)
+            words, redirected, before, sign = [], {}, after, ""
+    if words or redirected:
+        yield Command(words, redirected, before, "", subshell)
 
 
 def _without_heredocs(line: str) -> tuple[str, list[str]]:
@@ -134,7 +153,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     start, is_wrapped, names_container = 0, False, False
     while start < len(words):
         word = words[start]
-        if wrapper := re.match(_WRAPPER, " ".join(words[start : start + 4])):
+        if wrapper := re.match(_WRAPPER, " ".join(words[start : start + 8])):
             start += wrapper[0].count(" ")
             is_wrapped, names_container = True, bool(wrapper["container"])
         elif is_wrapped and re.match(r"-|[0-9.]+[smh]?$", word):

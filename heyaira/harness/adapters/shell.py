@@ -1,11 +1,10 @@
-"""What a shell line does to files, and the line less the file contents that it carries."""
+"""Whether a shell line only looks, and the line less the file contents that it carries."""
 
 import re
-from pathlib import PurePosixPath
 
-from heyaira.continuity.commands.findings import before_the_failure
-from heyaira.continuity.commands.programs import check_name, is_bystander, is_reader
-from heyaira.continuity.commands.shell import HEREDOC, Command, commands_in
+from heyaira.continuity.commands.edits import edited_by
+from heyaira.continuity.commands.programs import edits_in_place, is_bystander, is_reader
+from heyaira.continuity.commands.shell import HEREDOC, commands_in
 
 _QUOTED = r"""\$?'[^']*'|"(?>(?:[^"\\]|\\[\s\S])*)\""""
 _WORDS = rf"""(?>(?:{_QUOTED}|\\[\s\S]|[^\n;&|<>'"\\])+)"""
@@ -19,30 +18,15 @@ def without_bodies(line: str) -> str:
     line = re.sub(_HERE_STRING, "…", line)
     line = re.sub(rf"\\.|(?<!\S)#.*|(-[a-z]*m\s*)?({_QUOTED})", _on_one_line, line)
     line = re.sub(rf"(<<<\s*|-Value )(?:{_QUOTED}|\S+)", r"\1…", line)
+    line = re.sub(rf"\b(?:g?sed|perl|ruby) {_WORDS}", _without_script, line)
     writer = r"\|\s*(?:sudo\s+)?(?:tee|cat|dd|sponge|base64|patch|git apply|Set-Content|Out-File)\b"
     is_grouped = re.search(r"(?:[;\n]\s*(?:\}|done)|\))\s*>>?\s*(?!&|/dev/)[^\s>]", line)
-    into_a_file = "" if is_grouped else rf"(?=>(?!&)|{writer})"
-    return re.sub(rf"\b(echo|printf) {_WORDS}{into_a_file}", r"\1 … ", line)
+    into_a_file = "" if is_grouped else rf"(?=(?<! 2)>(?!&| ?/dev/null)|{writer})"
+    return re.sub(rf"\b(echo|printf|g?sed(?! -i …)|g?awk) {_WORDS}{into_a_file}", r"\1 … ", line)
 
 
 def patched_paths(patch: str) -> tuple[str, ...]:
     return tuple(re.findall(_PATCHED, patch))
-
-
-def written_paths(line: str, failure: str | None = None) -> list[str]:
-    """Of the files that it writes, those that it plainly names. `failure` is what it printed."""
-    paths: list[str] = []
-    folder = PurePosixPath()
-    outputs = re.findall(r""">>?\s*['"]?([^'"\n;&|<>]+)""", _without_heredocs(line))
-    commands = commands_in(line)
-    for command in commands if failure is None else before_the_failure(commands, failure):
-        if command.program == "cd":
-            folder /= "".join(command.words[1:2])
-        written = _edited_by(command)
-        if not check_name(command):
-            written += [n for n in command.redirected if any(o.startswith(n) for o in outputs)]
-        paths += [str(folder / name) for name in written if name and not name.isdigit()]
-    return [path for path in paths if not re.search(r"[$*?`\n]|^[~-]|\.(?:log|out)$", path)]
 
 
 def only_looks(line: str) -> bool:
@@ -55,13 +39,12 @@ def only_looks(line: str) -> bool:
     )
 
 
-def _edited_by(command: Command) -> list[str]:
-    arguments = command.words[1:]
-    operands = [word for word in arguments if word and not word.startswith("-")]
-    in_place = any(re.match(r"-[Enrpz0l]*i|--in-place", word) for word in arguments)
-    if command.program in ("sed", "gsed", "perl") and in_place:
-        return operands[max(1, arguments.count("-e")) :]
-    return operands if command.program == "tee" else []
+def _without_script(found: re.Match[str]) -> str:
+    """An edit in place quotes the old text and the new."""
+    [command, *_] = commands_in(found[0])
+    if not edits_in_place(command):
+        return found[0]
+    return " ".join([command.program, "-i …", *edited_by(command)]) + " " * found[0].endswith(" ")
 
 
 def _without_heredocs(line: str) -> str:

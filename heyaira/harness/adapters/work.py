@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from heyaira.continuity.commands.edits import written_paths
 from heyaira.continuity.commands.findings import failure_lines, read_command
 from heyaira.continuity.records import message_id
 from heyaira.continuity.steps import Action, Findings, PlanItem, Result, Step
@@ -16,8 +17,8 @@ from heyaira.harness.adapters.turns import Turns, string
 # Revisions of a step. A transcript tells more than a hook, and a command's own end the most.
 BEGUN, FROM_HOOK, FROM_TRANSCRIPT, WHOLE = 1, 2, 3, 4
 INTERRUPTED = "Interrupted by the user"
+OUTPUT_SIZE = 200_000  # how much of an output's end is read
 
-_OUTPUT_CHARACTERS = 200_000
 _MOST_POLLS = 20
 _TARGETS = ("file_path", "path", "pattern", "url", "query", "skill", "description")
 
@@ -104,8 +105,8 @@ class Work(Turns):
         self.step(f"stop {self.turn}", call, Outcome(result))
 
     def step(self, name: str, call: Call, outcome: Outcome, revision: int = 0) -> None:
-        failure = outcome.output[-_OUTPUT_CHARACTERS:] if outcome.result == "failed" else None
-        paths = self._edited(call, failure)
+        outcome = outcome._replace(output=storable(outcome.output[-OUTPUT_SIZE:]))
+        paths = self._edited(call, outcome.output if outcome.result == "failed" else None)
         step = Step(
             kind="step",
             id=self._step_id(name),
@@ -138,7 +139,7 @@ class Work(Turns):
     def _edited(self, call: Call, failure: str | None = None) -> list[str]:
         paths = [self._relative(path, call.folder) for path in call.paths]
         if call.action == "run":
-            named = shell.written_paths(call.target, failure)
+            named = written_paths(call.target, failure)
             written = [self._relative(path, call.folder) for path in named]
             paths = [path for path in written if not path.startswith("/")]  # not scratch files
         return list(dict.fromkeys(paths))
@@ -147,8 +148,8 @@ class Work(Turns):
         home = self.folder or self.cwd
         whole = os.path.normpath(Path(home, folder, path))
         for tree in _trees(home, folder) if home else ():
-            if whole.startswith(f"{tree}/"):
-                return whole.removeprefix(f"{tree}/")
+            if Path(whole).is_relative_to(tree):
+                return str(Path(whole).relative_to(tree))
         return whole
 
     def _step_id(self, name: str) -> str:
@@ -177,7 +178,7 @@ def ended(output: str, exit_status: object) -> Outcome:
 
 
 def _findings(call: Call, outcome: Outcome) -> Findings:
-    output, has_failed = storable(outcome.output[-_OUTPUT_CHARACTERS:]), outcome.result == "failed"
+    output, has_failed = outcome.output, outcome.result == "failed"
     if call.action == "run" and outcome.has_run:
         status = 1 if has_failed and not outcome.exit_status else outcome.exit_status
         return read_command(call.target, output, status)

@@ -27,6 +27,19 @@ CHECKS = {
     "mvn -q clean install": "mvn install",
     "ruff check . && \\\n  pytest $(git ls-files '*_test.py')": "ruff check, pytest",
     "cat > a.py <<'EOF'\nit's\nEOF\n# don't wait\npytest a.py": "pytest",
+    "docker compose -f ci.yml run --rm app bundle exec rspec": "rspec",
+    "pnpm --filter web exec vitest run": "vitest",
+    "pnpm turbo run build --filter=web": "turbo build",
+    "yarn nx affected --target=test": "nx test",
+    "yarn workspaces foreach run test": "yarn run test",
+    "poetry run tox -e py312": "tox",
+    "hatch run test:cov": "hatch run test:cov",
+    "deno task check": "deno task check",
+    "./gradlew :app:testDebugUnitTest": "gradlew :app:testDebugUnitTest",
+    "./vendor/bin/sail artisan test": "artisan test",
+    "fvm flutter test": "flutter test",
+    "MIX_ENV=test mix test": "mix test",
+    "dotenv -e .env.test -- jest": "jest",
     "if jest; then echo fine; fi": "jest",
 }
 OTHERS = [
@@ -183,6 +196,47 @@ def test_a_push_is_found_only_when_it_is_accepted(repository):
     assert refused["commits"] == [{"id": "", "subject": "b"}]
     assert "pushed" not in refused
     assert "[rejected]" in str(refused["lines"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git commit -qm x; git status",
+        "git commit -qm x >/dev/null; echo done",
+        "git commit -qm x && echo made; git push origin main",
+    ],
+)
+def test_a_refused_commit_is_none_in_any_language(repository, line):
+    run("git commit -m first", repository)
+    assert "commits" not in run(f"export LC_ALL=C.UTF-8 LANGUAGE=de; {line}", repository)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Von host:shop\n 1a2b3c4..5d6e7f8  main -> fork/main\n * [new tag]  v1 -> v1",
+        "To host:shop\n ! [rejected]  main -> main (fetch first)\n 1a2b3c4..5d6e7f8  b -> b",
+    ],
+)
+def test_a_fetch_or_half_a_push_is_no_push(output):
+    assert "pushed" not in read_command("git fetch fork; git push --all | tail", output, 0)
+
+
+@pytest.mark.parametrize("report", ["Tests: 4 passed, 4 total", "Tests: 1 failed, 1 total"])
+@pytest.mark.parametrize(
+    ("line", "is_own"),
+    [
+        ("npm test; cat old.log", False),
+        ("grep Tests /tmp/before; npm test | tail", False),
+        ("npm test > new.log; cat new.log", True),
+        ("npm test | tee new.log; tail new.log", True),
+        ("{ npm test; } > new.log; tail new.log", True),
+        ("cat > a.js <<EOF\n1\nEOF\nnpm test | tail; git log -1", True),
+    ],
+)
+def test_a_log_gives_a_verdict_only_on_the_run_that_wrote_it(line, is_own, report):
+    expected = "passed" in report if is_own else None
+    assert read_command(line, report, 0)["check"]["passed"] is expected
 
 
 PIECES = [*"'\"\\\n ;&|(){}<>#\0", "$(", "<<E", "\nE\n", "bash -c ", "python ", "git commit -m"]

@@ -1,7 +1,7 @@
 """Each file in outputs/ is a command, what it printed and its exit status.
 
-Those of RSpec, PHPUnit, dotnet, Gradle, Swift and ExUnit follow published output. The rest were
-recorded from the tools.
+Those of RSpec, PHPUnit, Pest, dotnet, Gradle, Swift, ExUnit, Dart, Bazel, nextest, Nx, Catch2 and
+GoogleTest follow the shape of published output. The rest were recorded from the tools.
 """
 
 from pathlib import Path
@@ -13,6 +13,24 @@ from heyaira.continuity.commands.findings import read_command
 OUTPUTS = Path(__file__).with_name("outputs")
 # The first failing test's name, and words that the lines must hold.
 FAILURES = {
+    "bazel": ("//shop:cart_test", ["1 fails locally"]),
+    "bun": ("sums prices", ["Received: 4", "1 fail"]),
+    "catch2": (None, ["cart.cpp:9", "total() == 3", "1 failed"]),
+    "dart-analyze": (None, ["Undefined name 'count'", "1 issue found"]),
+    "deno": ("sums prices", ["4 is not 3", "1 failed"]),
+    "dotnet-9": ("Sums", ["Values differ", "failed: 1"]),
+    "flutter": ("sums prices", ["Actual: <4>", "Some tests failed"]),
+    "gtest": ("Cart.Sums", ["cart_test.cc:9"]),
+    "just": (None, ["`test` failed"]),
+    "nextest": ("cart tests::sums", ["1 failed"]),
+    "nx": (None, ["2 projects failed"]),
+    "pest": ("Tests\\Unit\\CartTest > it sums prices", ["4 is identical to 3", "1 failed"]),
+    "playwright": ("cart.spec.js:2:1 › sums prices", ["Received: 4", "1 failed"]),
+    "pnpm": ("sums prices", ["Received: 4", "1 fail"]),
+    "prettier": (None, ["Code style issues"]),
+    "pyright": (None, ["a.py:1:10", "1 error"]),
+    "tox": (None, ["AssertionError", "py: FAIL"]),
+    "turbo": ("sums prices", ["Received: 4", "run failed"]),
     "cargo-build": (None, ["mismatched types", "src/lib.rs:6:17"]),
     "cargo-test": ("tests::opens", ["left: 4", "ParseIntError", "2 failed"]),
     "cargo-test-q": ("tests::sums", ["src/lib.rs:4:21", "2 failed"]),

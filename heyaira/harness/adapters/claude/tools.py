@@ -10,6 +10,7 @@ from heyaira.harness.adapters.claude.prompts import typed
 from heyaira.harness.adapters.files import Json
 from heyaira.harness.adapters.turns import string
 from heyaira.harness.adapters.work import (
+    OUTPUT_SIZE,
     WHOLE,
     Call,
     Outcome,
@@ -29,7 +30,6 @@ _REFUSAL = (
 _WITH_WORDS = r"[^\n]*(?:the user said|reason for the rejection):\s"
 _NOT_THEIR_WORDS = r"(?s)\ATool loaded\.\Z|\AThe user wants to clarify .*|\n\nNote: The user's .*"
 _CANCELLED = r"<tool_use_error>(?:Cancelled|Sibling tool call)|\[Request interrupted"
-_OUTPUT_BYTES = 200_000
 
 
 def read_call(name: str, tool: str, given: Json, folder: str, work: Work) -> None:
@@ -180,6 +180,6 @@ def _saved_output(name: object) -> str:
     with suppress(OSError, ValueError):
         if path.parent.name in ("tool-results", "tasks") and path.is_file():
             with path.open("rb") as file:
-                file.seek(max(0, path.stat().st_size - _OUTPUT_BYTES))
-                return file.read(_OUTPUT_BYTES).decode(errors="replace")
+                file.seek(max(0, path.stat().st_size - OUTPUT_SIZE))
+                return file.read(OUTPUT_SIZE).decode(errors="replace")
     return ""

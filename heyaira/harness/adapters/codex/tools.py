@@ -17,6 +17,7 @@ _LOOKS = ("read_file", "list_dir", "grep_files", "view_image")
 POLLS = ("write_stdin", "wait", "wait_agent", "sleep")
 _STATUS = r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$"
 _RUNNING = r"(?m)^Process running with session ID (\d+)$"
+_DENIED = r"(?s)failed in sandbox [^\n]*?exit code: (\d{1,9}), stdout: (.*)"
 _FAILURE = r"unsupported call|failed to parse|[\w ]{1,40} failed\b|\w+ is (?:unavailable|a TODO)"
 
 
@@ -92,6 +93,8 @@ def failure(text: str) -> Outcome:
         return ended(
             re.sub(r"\\+n", "\n", stopped[2]).replace("\\", "").strip('"'), int(stopped[1])
         )
+    if denied := re.match(_DENIED, text):
+        return ended(denied[2].replace(", stderr: ", "\n", 1), int(denied[1]))
     return Outcome("failed", re.sub(r"(?s) for `.*`: ", ": ", text))
 
 
@@ -118,5 +121,5 @@ def read_end(name: str, end: Json, work: Work) -> Call:
 
 
 def _command_line(words: list[str]) -> str:
-    is_script = len(words) == 3 and re.fullmatch(r"-l?c|-Command", words[1])
-    return words[2] if is_script else shlex.join(words)
+    is_script = re.fullmatch(r"(?:-No\w+ )*(?:-l?c|-Command)", " ".join(words[1:-1]))
+    return words[-1] if is_script else shlex.join(words)

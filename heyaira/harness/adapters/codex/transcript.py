@@ -1,4 +1,4 @@
-"""Codex rollouts: lines of `{timestamp, type, payload}`."""
+"""Codex rollouts: lines of `{timestamp, type, payload}`, or until September 2025 bare items."""
 
 import glob
 import re
@@ -15,6 +15,7 @@ from heyaira.harness.adapters.work import INTERRUPTED, Outcome, Work, ended, oth
 
 _SILENT = frozenset({"compacted", "retained_context", "token_usage_record", "world_state"})
 _FINAL_BY_PHASE = {"final_answer": True, "commentary": False}
+_FOLDER = r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)"
 _REQUEST = re.compile(rb'"(?:user_message|UserMessage|task_started|turn_started|turn_context)"')
 
 
@@ -25,8 +26,8 @@ class CodexTranscripts(Transcripts):
                 yield from (home / name).rglob(pattern)
 
     def recognizes(self, row: Json) -> bool:
-        kind = row.get("type")
-        return kind in ("session_meta", "event_msg") and isinstance(row.get("payload"), dict)
+        is_wrapped = isinstance(row.get("payload"), dict)
+        return _opens_bare(row) or (is_wrapped and row.get("type") in ("session_meta", "event_msg"))
 
     def may_hold_request(self, opening: bytes) -> bool:
         return bool(_REQUEST.search(opening, 0, 400))
@@ -46,6 +47,9 @@ class CodexTranscripts(Transcripts):
         return [(base, opening.base_offset), *between] if base else []
 
     def read_row(self, row: Json, work: Work) -> bool:
+        if _opens_bare(row) or ("bare" in work.notes and "payload" not in row):
+            _read_bare(row, work)
+            return True
         match row["type"]:
             case "session_meta":
                 _read_session(row["payload"], work)
@@ -89,6 +93,28 @@ def _read_session(meta: Json, work: Work) -> None:
         work.introduce(meta.get("cwd"))
     if meta.get("history_mode") == "paginated":
         work.notes["lists commands"] = "yes"
+
+
+def _opens_bare(row: Json) -> bool:
+    return {"id", "timestamp"} <= row.keys() <= {"id", "timestamp", "instructions", "git"}
+
+
+def _read_bare(row: Json, work: Work) -> None:
+    """Such a rollout has only what the model is sent, and no time but that of its start."""
+    work.at = work.at or work.began
+    if _opens_bare(row):
+        work.notes["bare"] = "yes"
+        _read_session(row, work)
+    elif "record_type" in row or row["type"] != "message":
+        _read_tool_row(row, work)
+    elif row["role"] == "assistant":
+        work.reply("".join(_texts(row["content"])), final=None)
+    elif row["role"] == "user":
+        text = "".join(_texts(row["content"]))
+        if folder := re.match(_FOLDER, text):
+            work.introduce(folder[1])
+        work.begin(f"{work.session} {work.position}")
+        read_prompt(text, work)
 
 
 def _read_event(event: Json, work: Work) -> None:
