@@ -58,7 +58,7 @@ class GitState(TypedDict):
     repository: str | None  # the remote, as host/owner/name
     branch: str | None
     commit: str | None
-    pushed: bool
+    pushed: bool | None  # None where Git cannot tell, as in a shallow clone
     dirty_paths: list[str]  # the first of them
     dirty_total: int
 

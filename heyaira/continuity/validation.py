@@ -217,7 +217,7 @@ _GIT = _object(
     repository=_or_null(_path),
     branch=_or_null(_path),
     commit=_or_null(clean_name),
-    pushed=_flag,
+    pushed=_or_null(_flag),
     dirty_paths=_list(_path),
     dirty_total=_COUNT,
 )

@@ -21,12 +21,11 @@ def compare_paths(clone: Clone, listed: Sequence[str], start: str | None, end: s
     changed = due = clone.changed_paths([f"{end} {start}" if start else end])[0]
     if start:
         # What came with a merge, and the old name of a moved file, may be listed but need not be.
-        own = clone.read("rev-list", "--first-parent", "--no-merges", end, f"^{start}").split()
+        own = clone.rev_list("--first-parent", "--no-merges", end, f"^{start}")
         due &= frozenset().union(*clone.changed_paths(own))
-        renames = ("-r", "-z", "-M", "--diff-filter=R", "--name-status")
         if len(due) > 1:
-            due -= set(clone.read("diff-tree", *renames, start, end).split("\0")[1::3])
-    names = {given: _as_git_spells(given, clone.folder) for given in listed}
+            due -= set(clone.renames("diff-tree", start, end))
+    names = {given: as_git_spells(given, clone.folder) for given in listed}
     covered = {name for path in changed for name in _with_folders(path)}
     claimed = set(names.values())
     return Difference(
@@ -35,7 +34,7 @@ def compare_paths(clone: Clone, listed: Sequence[str], start: str | None, end: s
     )
 
 
-def _as_git_spells(given: str, work_tree: Path) -> str:
+def as_git_spells(given: str, work_tree: Path) -> str:
     return unicodedata.normalize("NFC", posixpath.normpath(given).removeprefix(f"{work_tree}/"))
 
 

@@ -1,9 +1,12 @@
 """What Git says about a work tree. Nothing here changes a repository or uses the network."""
 
 import os
+import re
+import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from heyaira.continuity.errors import HeyAiraError
@@ -27,21 +30,30 @@ def git(folder: Path, *args: str, feed: str = "", seconds: float | None = None) 
     seconds = seconds or TIME_LIMIT_SECONDS
     environment = {k: v for k, v in os.environ.items() if k not in _OTHER_REPOSITORY}
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    command = ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
     try:
-        done = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *args],
-            input=feed.encode(),
-            capture_output=True,
+        # In a group of its own, so that what Git starts, such as a filter, can be ended with it.
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             env=environment,
-            timeout=seconds,
+            process_group=0,
         )
-    except FileNotFoundError:
+    except OSError:
         return None
-    except subprocess.TimeoutExpired:
-        raise HeyAiraError(
-            "unavailable", f"`git {args[0]}` took over {seconds} seconds in {folder}."
-        ) from None
-    return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
+    with process:
+        try:
+            output, _ = process.communicate(feed.encode(), timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise HeyAiraError(
+                "unavailable", f"`git {args[0]}` took over {seconds} seconds in {folder}."
+            ) from None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    return None if process.returncode else output.decode(errors="replace").removesuffix("\n")
 
 
 def git_state(folder: Path) -> GitState | None:
@@ -82,9 +94,24 @@ def _read_state(folder: Path) -> GitState | None:
     }
 
 
-def _is_pushed(folder: Path, commit: str) -> bool:
-    """Whether any remote branch held the commit at the last fetch or push."""
-    return git(folder, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--") == ""
+def _is_pushed(folder: Path, commit: str) -> bool | None:
+    """Whether any remote branch held the commit at the last fetch or push, if Git can tell."""
+    unpushed = git(folder, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--")
+    if unpushed == "":
+        return True
+    return False if unpushed and sees_all_that_is_pushed(partial(git, folder)) else None
+
+
+def sees_all_that_is_pushed(read: Callable[..., str | None]) -> bool:
+    """A single-branch clone keeps no trace of a push to another branch, and a shallow one cannot
+    follow a remote branch back to every commit of it.
+    """
+    settings = read("config", "--list") or ""
+    remotes = set(re.findall(r"(?m)^remote\.(.+?)\.url=", settings))
+    whole = re.findall(r"(?m)^remote\.(.+?)\.fetch=\+?refs/heads/\*:refs/remotes/", settings)
+    if not remotes.issubset(whole) or re.search(r"(?m)^remote\..+\.fetch=\^", settings):
+        return False
+    return not remotes or read("rev-parse", "--is-shallow-repository") == "false"
 
 
 def hosted_remote(folder: Path) -> Remote | None:

@@ -1,5 +1,6 @@
 """Real repositories for tests."""
 
+import copy
 import os
 import subprocess
 
@@ -18,6 +19,12 @@ class Repository:
         return subprocess.check_output(
             command, cwd=self.folder, env=os.environ | ISOLATED, text=True, stderr=subprocess.PIPE
         ).strip()
+
+    def clone(self, folder, *options):
+        self.git("clone", *options, self.folder.as_uri(), folder)
+        clone = copy.copy(self)
+        clone.folder = folder.resolve()
+        return clone
 
     def commit(self, files):
         for name, text in files.items():

@@ -3,6 +3,7 @@ import pytest
 from heyaira.continuity.checkpoints.supplied import empty_summary
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.validation import validate
+from tests.continuity.situations import GIT
 from tests.journal.support import LONG_AGO, message
 
 TOKEN = "ghp_" + "Ab3" * 12
@@ -33,7 +34,8 @@ def test_a_record_is_cleaned_once_and_for_all():
         (message("x", " "), "invalid_input", "message.session"),
         (message("x", "s" * 501), "too_large", "message.session"),
         (checkpoint(summary=empty_summary() | {"goals": [{}]}), "invalid_input", "goals[0].text"),
-        (checkpoint(git={"work_tree": "/w"}), "invalid_input", "git.pushed"),
+        (checkpoint(git={"work_tree": "/w"}), "invalid_input", "git.dirty_paths"),
+        (checkpoint(git=GIT | {"pushed": "yes"}), "invalid_input", "git.pushed"),
         (message("x", mood="calm"), "invalid_input", "message.mood"),
         (message("x", **{TOKEN: 1}), "invalid_input", "message.[redacted github-token]"),
         (checkpoint(summary=empty_summary() | {"risks": []}), "invalid_input", "summary.risks"),
@@ -45,3 +47,7 @@ def test_a_bad_record_is_refused_by_the_name_of_its_field(record, code, named):
         validate(record)
     assert caught.value.code == code
     assert named in caught.value.message
+
+
+def test_git_may_not_know_whether_a_commit_is_pushed():
+    assert validate(checkpoint(git=GIT | {"pushed": None}))["git"]["pushed"] is None

@@ -62,7 +62,7 @@ def _item(text: str) -> str:
 
 def _git_lines(git: GitState) -> list[str]:
     repository = f" ({git['repository']})" if git["repository"] else ""
-    pushed = "pushed" if git["pushed"] else "not pushed"
+    pushed = {True: "pushed", False: "not pushed", None: "perhaps not pushed"}[git["pushed"]]
     more = git["dirty_total"] - len(git["dirty_paths"])
     paths = git["dirty_paths"] + ([f"and {more} more"] if more else [])
     return [
