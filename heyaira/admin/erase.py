@@ -13,15 +13,13 @@ from psycopg.types.json import Json, Jsonb
 
 from heyaira.continuity import ids
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.project import Entry, Event, Receipt, Task
+from heyaira.continuity.project import ERASED, Entry, Event, Receipt, Task
 from heyaira.continuity.text import compact_json, timestamp
 from heyaira.store import memory, receipts, sync, tasks
 from heyaira.store.database import columns, values_of
 from heyaira.store.results import View
 from heyaira.store.search.index import index_documents, shared_document
 from heyaira.store.writes import OPERATOR, Write
-
-ERASED = "[erased]"
 
 _ENTRY_TEXT = ("title", "body", "rationale", "source")
 # What a receipt copies to its task.

@@ -12,5 +12,7 @@ MESSAGE_BYTES = 2 * 1024 * 1024
 BODY_BYTES = 4 * 1024 * 1024
 # A result with default arguments stays under 10 KB; the rest is room for the envelope's keys.
 RESULT_BYTES = 9_000
+# A running thread's checkpoint is renewed this often, and counts as live for this long.
+HEARTBEAT_SECONDS, LIVE_SECONDS = 60, 200
 # How far two clocks, or a record and the moment that it is stored, may differ and count as one.
 CLOCK_SLACK_SECONDS = 60

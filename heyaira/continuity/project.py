@@ -7,6 +7,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 from heyaira.continuity import ids
 from heyaira.continuity.records import Checkpoint
 
+ERASED = "[erased]"  # what an operator's erasure leaves of a text
+
 TaskStatus = Literal["todo", "in_progress", "blocked", "done"]
 EntryType = Literal["note", "decision", "constraint"]
 

@@ -91,6 +91,21 @@ class Activity(TypedDict):
     stopped: NotRequired[str]  # why, if the last turn was interrupted or failed
 
 
+class Running(TypedDict):
+    """The harness's process, by which another clone on its machine can tell that it died."""
+
+    pid: int  # 0 if it is not known
+    started: int  # in seconds since the epoch
+
+
+class Succession(TypedDict):
+    """A thread took up another's unfinished work."""
+
+    session: str
+    last_prompt: str  # of that thread, then
+    request: str  # the message of this thread with which it did
+
+
 class Checkpoint(TypedDict):
     kind: Literal["checkpoint"]
     id: str
@@ -101,6 +116,9 @@ class Checkpoint(TypedDict):
     summary: Summary
     activity: NotRequired[Activity]
     git: NotRequired[GitState]
+    running: NotRequired[Running]  # while its turn is open
+    continues: NotRequired[Succession]
+    dismissed: NotRequired[bool]
     run: NotRequired[str]
     receipt: NotRequired[str]  # what this thread's work_start returned, such as R-3
     shared: NotRequired[bool]  # other members of the project may read it

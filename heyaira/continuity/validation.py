@@ -271,6 +271,9 @@ _SYNCED = {
     "checkpoint": _object(
         {
             "activity": _ACTIVITY,
+            "running": _object(pid=_COUNT, started=_POSITION),
+            "continues": _object(session=clean_name, last_prompt=clean_name, request=clean_name),
+            "dismissed": _flag,
             "git": _GIT,
             "run": clean_name,
             "receipt": clean_name,

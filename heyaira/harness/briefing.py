@@ -4,22 +4,33 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from heyaira.continuity.briefing.situation import LocalThread, Project, Situation
+from heyaira.continuity.briefing.choice import cited
+from heyaira.continuity.briefing.cited import GitFindings
+from heyaira.continuity.briefing.order import Topic, arrange
+from heyaira.continuity.briefing.situation import Project, Situation, Thread
+from heyaira.continuity.briefing.warnings import paths_in
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import GitState
 from heyaira.git.state import git_state
+from heyaira.harness.liveness import is_alive, working_sessions
 from heyaira.journal.connection import saved_client
 from heyaira.journal.place import Journal
+
+if TYPE_CHECKING:
+    from heyaira.journal.recovery.threads import Local
 
 T = TypeVar("T")
 
 # Seconds from the start, so that a whole hook ends within two.
-_GIT_BY, _CAUGHT_UP_BY, _SERVER_BY, _JOURNAL_BY = 0.5, 0.8, 1.3, 1.5
+_GIT_BY, _CAUGHT_UP_BY, _SERVER_BY, _JOURNAL_BY, _CHECKED_BY = 0.5, 0.8, 1.3, 1.5, 1.65
+PATIENT = 10  # how many times as long a command may take, since no prompt waits for it
+_CHECKS = 0.7  # the most that Git gets for checking the record
 
 
 class Errand(Generic[T]):
@@ -58,30 +69,63 @@ def gather(
     journal: Journal, asker: Asker, catch_up: Callable[[], None] = lambda: None, patience: float = 1
 ) -> Gathered:
     """`catch_up` has a moment to store what the journal lacks. `patience` stretches each wait."""
+    began = time.monotonic()
     git, caught_up = Errand(lambda: git_state(journal.work_tree)), Errand(catch_up)
     git_by, server_by = _GIT_BY * patience, _SERVER_BY * patience
     server = Errand(lambda: _ask_server(journal, asker, git.result(git_by), server_by))
 
-    def ask_journal() -> list[LocalThread]:
+    def ask_journal() -> "Local":
         # Imported while the server is being asked.
         from heyaira.journal.recovery.threads import threads_of_project
 
         caught_up.result(_CAUGHT_UP_BY * patience)
-        return threads_of_project(journal, asker.thread or asker.session, git.result(git_by))
+        return threads_of_project(journal, asker.thread or asker.session, working_sessions(journal))
 
     local = Errand(ask_journal)
-    project, threads = server.result(server_by), local.result(_JOURNAL_BY * patience) or []
+    project, found = server.result(server_by), local.result(_JOURNAL_BY * patience)
+    state = git.result(server_by)
     situation = Situation(
         now=datetime.now(UTC),
         session=asker.session,
-        project=project,
+        wanted_thread=asker.thread,
+        branch=state["branch"] if state else None,
+        project=project and replace(project, threads=list(map(_as_seen_here, project.threads))),
         absence=server.failure if project is None else None,
-        threads=threads,
-        git=git.result(server_by),
+        threads=found.threads if found else [],
+        dismissed=found.dismissed if found else frozenset(),
+        git=state,
         work_tree=str(journal.work_tree),
         machine=os.uname().nodename,
     )
+    deadline = min(began + _CHECKED_BY * patience, time.monotonic() + _CHECKS * patience)
+    situation = replace(situation, findings=_check(journal, situation, deadline))
     return Gathered(situation, situation.absence or local.failure)
+
+
+def _as_seen_here(thread: Thread) -> Thread:
+    """Another clone's thread may have died a moment ago, before its worker could say so."""
+    running = thread.checkpoint.get("running")
+    if running and running["pid"] and thread.checkpoint["machine"] == os.uname().nodename:
+        return replace(thread, is_live=bool(is_alive((running["pid"], running["started"]))))
+    return thread
+
+
+def _check(journal: Journal, situation: Situation, deadline: float) -> GitFindings:
+    """What Git says of the commits and paths that the briefing would name."""
+    briefing = arrange(situation)
+    choice, project = briefing.choice, situation.project
+    unfinished = [one for one in choice.threads if one.state == "unfinished"]
+    places = [place for one in (choice.task, *unfinished) if one and (place := cited(one))]
+    entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
+    paths = [path for entry in entries for path in paths_in(entry)]
+    if not (situation.git and (places or paths)):
+        return situation.findings
+    from heyaira.git.record import check_record  # slow to import
+
+    bound = project.repositories if project else []
+    own = [one for one in bound if one["repository"] == situation.git["repository"]]
+    default_branch = own[0].get("default_branch") if own else None
+    return check_record(journal.work_tree, places, paths, default_branch, deadline)
 
 
 def _ask_server(

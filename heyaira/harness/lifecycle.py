@@ -53,9 +53,12 @@ def finish_run(journal: Journal, session: str, status: Status = "complete") -> F
 def probe(
     journal: Journal, session: str | None = None, budget: int = DEFAULT_BUDGET
 ) -> dict[str, Any]:
-    from heyaira.journal.recovery.probe import probe  # only the start of a thread needs it
+    # Only the start of a thread needs these.
+    from heyaira.harness.liveness import working_sessions
+    from heyaira.journal.recovery.probe import probe
 
-    return probe(journal, session, git=git_state(journal.work_tree), budget=budget)
+    git, working = git_state(journal.work_tree), working_sessions(journal)
+    return probe(journal, session, git=git, budget=budget, working=working)
 
 
 def import_transcript(journal: Journal, path: Path) -> Imported:

@@ -13,9 +13,9 @@ from heyaira.continuity.records import Message, Role, Status, message_id
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import timestamp
 from heyaira.harness.hooks.start import begin_thread
-from heyaira.harness.hooks.threads import State, Thread
 from heyaira.harness.lifecycle import finish_run
 from heyaira.harness.relay import Ending, relay
+from heyaira.harness.thread_files import State, Thread
 from heyaira.journal.connection import load_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.storage import new_id

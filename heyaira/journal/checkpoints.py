@@ -4,12 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
+from heyaira.continuity.briefing.succession import Offer, taken_up
 from heyaira.continuity.checkpoints.activity import activity_of
+from heyaira.continuity.checkpoints.quotes import last_prompt
 from heyaira.continuity.checkpoints.summary import summarize
 from heyaira.continuity.checkpoints.supplied import empty_summary, parse_summary
 from heyaira.continuity.checkpoints.turns import Happening, split_turns
-from heyaira.continuity.records import Checkpoint, GitState, quoted_messages
-from heyaira.continuity.text import compact_json, timestamp
+from heyaira.continuity.limits import HEARTBEAT_SECONDS
+from heyaira.continuity.records import Checkpoint, GitState, Running, quoted_messages
+from heyaira.continuity.text import compact_json, seconds_ago, timestamp
 from heyaira.continuity.validation import validate
 from heyaira.journal.access import with_database
 from heyaira.journal.connection import destination_of, load_connection
@@ -39,6 +42,13 @@ class StoredCheckpoint(NamedTuple):
         return self.history.partition(";")[0]
 
 
+class Watched(NamedTuple):
+    """What a thread's worker knows of it."""
+
+    running: Running | None
+    offers: Sequence[Offer]  # the unfinished work that it was told of
+
+
 @with_database
 def write_checkpoint(
     db: Database,
@@ -48,13 +58,14 @@ def write_checkpoint(
     *,
     summary: object = None,
     receipt: str | None = None,
+    watched: Watched | None = None,
 ) -> Checkpoint:
     """Sum up the session's branch. If nothing has changed, the last checkpoint stands.
 
     `git` and `receipt` carry over from the last one when they are not given. A supplied `summary`
     stays in force until the next message.
     """
-    return save(db, journal, required_run(db, session), git, summary, receipt)
+    return save(db, journal, required_run(db, session), git, summary, receipt, watched=watched)
 
 
 def save(
@@ -66,6 +77,7 @@ def save(
     receipt: str | None = None,
     *,
     before: Checkpoint | None = None,
+    watched: Watched | None = None,
 ) -> Checkpoint:
     """`before` is a checkpoint that had to be deleted, and whose place this one takes."""
     while True:
@@ -79,12 +91,14 @@ def save(
             draft["git"], draft["at"] = git, timestamp()
         if receipt:
             draft["receipt"] = receipt
+        if watched:
+            _add_watched(draft, watched, history)
         connection = load_connection(journal)
         live = not run.held and run.destination == destination_of(connection)
         if connection and connection["share_checkpoints"] and live:
             draft["shared"] = True
         checkpoint = cast(Checkpoint, validate(draft))
-        if last and last.state == state and _same(checkpoint, as_checkpoint(last)):
+        if last and last.state == state and _still_stands(as_checkpoint(last), checkpoint):
             return as_checkpoint(last)
         # Summing up takes time, so it holds no lock; a slow writer must not replace a newer one.
         with transaction(db):
@@ -168,7 +182,20 @@ def _draft(
     if supplied is not None:
         messages = [one for one in history if one["kind"] == "message"]
         checkpoint["summary"] = parse_summary(supplied, messages)
+    dismissal = "SELECT 1 FROM dismissals WHERE prompt = ?"
+    if db.execute(dismissal, (last_prompt(checkpoint),)).fetchone():
+        checkpoint["dismissed"] = True
     return checkpoint, is_supplied
+
+
+def _add_watched(checkpoint: Checkpoint, watched: Watched, history: Sequence[Happening]) -> None:
+    checkpoint.pop("running", None)
+    if watched.running and "stopped" not in checkpoint.get("activity", {}):
+        checkpoint["running"] = watched.running
+    if watched.offers:
+        checkpoint.pop("continues", None)
+        if link := taken_up(split_turns(history), watched.offers):
+            checkpoint["continues"] = link
 
 
 def _said(history: Sequence[Happening]) -> str:
@@ -182,14 +209,21 @@ def _carry_over(checkpoint: Checkpoint, before: Checkpoint, *, same_project: boo
         checkpoint["at"] = max(checkpoint["at"], before["at"])
     if "git" in before:
         checkpoint["git"] = before["git"]
+    if "continues" in before:
+        checkpoint["continues"] = before["continues"]
+    if "running" in before:
+        checkpoint["running"] = before["running"]
     # A receipt's id means something in one project only.
     if "receipt" in before and same_project:
         checkpoint["receipt"] = before["receipt"]
 
 
-def _same(one: Checkpoint, other: Checkpoint) -> bool:
+def _still_stands(last: Checkpoint, new: Checkpoint) -> bool:
+    """A running thread's is renewed now and then, to show other machines that it lives."""
+    if "running" in new and last["at"] < min(new["at"], seconds_ago(HEARTBEAT_SECONDS)):
+        return False
     ignored: dict[str, Any] = {"id": "", "at": ""}
-    return {**one, **ignored} == {**other, **ignored}
+    return {**last, **ignored} == {**new, **ignored}
 
 
 def _insert(

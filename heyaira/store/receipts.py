@@ -11,7 +11,7 @@ from heyaira.store.database import Connection, columns, values_of
 from heyaira.store.results import WorkResult, view
 from heyaira.store.writes import Write
 
-_STATE = """
+STATE = """
     CASE WHEN r.finished_at IS NOT NULL THEN 'finished'
          WHEN r.number < (SELECT max(number) FROM receipts
                           WHERE project_id = r.project_id AND task = r.task)
@@ -19,7 +19,7 @@ _STATE = """
                         WHERE project_id = r.project_id AND number = r.task) THEN 'overtaken'
          ELSE 'open' END
 """
-SELECT = f"SELECT {columns(Receipt, state=_STATE)} FROM receipts r"
+SELECT = f"SELECT {columns(Receipt, state=STATE)} FROM receipts r"
 _GIVEN_AT_START = (
     *("task", "harness", "session_ref", "thread_id", "model"),
     *("repository", "branch", "start_commit", "next_step"),

@@ -62,3 +62,9 @@ CREATE INDEX forgotten_sessions ON forgets (at) WHERE scope = 'session';
 
 -- Earlier cursors named their place by its time.
 UPDATE settings SET value = randomblob(32) WHERE name = 'cursor_key';
+
+-- The last prompt of each thread whose unfinished work was dismissed.
+CREATE TABLE dismissals (prompt TEXT PRIMARY KEY);
+CREATE INDEX checkpoints_of_open_work ON checkpoints (session) WHERE json_valid(record) AND (
+    json_array_length(record, '$.summary.next_steps') > 0
+    OR json_extract(record, '$.continues') IS NOT NULL);

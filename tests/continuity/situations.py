@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from heyaira.continuity.briefing.as_cards import as_cards, sections
 from heyaira.continuity.briefing.as_text import as_text
 from heyaira.continuity.briefing.order import arrange
-from heyaira.continuity.briefing.situation import Project, Situation, Thread
+from heyaira.continuity.briefing.situation import OpenTask, Project, Situation, Thread
 from heyaira.continuity.budget.cards import fill
 from heyaira.continuity.checkpoints.supplied import empty_summary
 from heyaira.continuity.checkpoints.whole import checkpoint_totals
@@ -30,7 +30,7 @@ def ago(**span):
 
 def task(text="The task's step.", **more):
     fields = dict.fromkeys(("title", "next_step", "blockers", "completed_work", "branch"), text)
-    fields |= {"number": 1, "status": "todo", "version": 1, "updated_by": "owner"}
+    fields |= {"number": 1, "status": "todo", "version": 3, "updated_by": "owner"}
     return Task(**fields | {"created_at": ago(days=9), "updated_at": ago(hours=2)} | more)
 
 
@@ -51,25 +51,31 @@ def checkpoint(text="The thread's step.", many=1, **more):
 
 
 def thread(record=None, **more):
-    fields = {"at": ago(minutes=5), "match": "branch", "author": "owner"}
+    fields = {"at": ago(minutes=5), "author": "owner"}
     return Thread(checkpoint=record or checkpoint(), **fields | more)
 
 
 def situation(tasks=(), threads=(), local=(), git=GIT, **more):
     project = Project(
-        name="shop", subject="owner", now=NOW, tasks=list(tasks), threads=list(threads), **more
+        name="shop",
+        subject="owner",
+        now=NOW,
+        tasks=[OpenTask(task=one, rule="latest_open") for one in tasks],
+        threads=list(threads),
+        general_rules=sum(one.type == "constraint" for one in more.get("entries", ())),
+        **more,
     )
-    here = {"git": git, "work_tree": GIT["work_tree"], "machine": "desk"}
+    here = {"git": git, "work_tree": GIT["work_tree"], "machine": "desk", "branch": git["branch"]}
     return Situation(now=NOW, session="fresh", project=project, threads=list(local), **here)
 
 
 def text_of(*arguments, **options):
-    return as_text(arrange(situation(*arguments, **options)))
+    return as_text(arrange(situation(*arguments, **options))).text
 
 
 def result_of(*arguments, budget=2000, **options):
     briefing = arrange(situation(*arguments, **options))
     cards, shares = as_cards(briefing, budget)
-    totals = checkpoint_totals(briefing.thread.checkpoint) if briefing.thread else {}
+    totals = checkpoint_totals(briefing.choice.thread.checkpoint) if briefing.choice.thread else {}
     frame = {name: [] for name in sections(briefing)}
     return fill(frame, cards, totals, budget, lambda shown: None, shares)

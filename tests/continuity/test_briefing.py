@@ -31,7 +31,7 @@ def filled_with(text):
 def leader(handoff, other):
     """Which of the two comes first, in the text and in the JSON alike."""
     text, keys = text_of([handoff], [other]), list(result_of([handoff], [other]))
-    thread_first = text.index("The latest thread") < text.index("The task in hand")
+    thread_first = text.index("checkpoint c1") < text.index("The task in hand")
     assert thread_first == (keys.index("checkpoints") < keys.index("tasks"))
     return "thread" if thread_first else "task"
 
@@ -52,7 +52,7 @@ def test_a_newer_thread_without_a_next_step_does_not_hide_the_tasks():
 
 
 def test_a_thread_that_may_be_about_other_work_does_not_lead():
-    assert leader(task(), thread(match="candidate")) == "task"
+    assert leader(task(), thread(checkpoint(git=GIT | {"branch": "other"}))) == "task"
 
 
 def test_the_journals_copy_replaces_the_servers_but_not_a_teammates():
@@ -68,7 +68,8 @@ def test_work_that_lies_elsewhere_is_warned_of():
     assert "Warnings" not in text_of([], [thread()])
     # It has since been committed and pushed.
     assert "Warnings" not in text_of(local=[local(user("Go."), git=left["git"])])
-    assert "has unpushed commits" in text_of(git=GIT | {"pushed": False})
+    assert "has unpushed commits" in text_of([task()], git=GIT | {"pushed": False})
+    assert "unpushed" not in text_of([task()], git=GIT | {"pushed": None})
 
 
 @pytest.mark.parametrize("text", ["word ", "连接池", "😀", '"\n</'])
@@ -102,6 +103,6 @@ def test_a_later_handoff_leads_though_this_machines_clock_is_ten_minutes_fast():
         fast = timedelta(minutes=10)
         dead = local(user("Add retries."), at=ago(minutes=minutes_ago) + fast)
         known = situation([task(updated_at=ago(minutes=2), version=2)], local=[dead])
-        return arrange(replace(known, now=NOW + fast)).thread_leads
+        return arrange(replace(known, now=NOW + fast)).choice.thread_leads
 
     assert not leads(3) and leads(1)

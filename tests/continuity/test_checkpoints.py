@@ -75,7 +75,7 @@ def checkpoint(messages):
 def probe(messages, budget=2000):
     record = checkpoint(messages)
     shown = situations.thread(record, at=datetime.fromisoformat(record["at"]))
-    return situations.result_of([], [shown], budget=budget)
+    return situations.result_of([], [shown], budget=budget, git=GIT)
 
 
 def busy_turns(count):

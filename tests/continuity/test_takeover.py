@@ -186,7 +186,7 @@ def test_a_checkpoint_with_no_activity_still_reads(label):
     }
     text = text_of([], [thread(record)])
     assert "Add a header" in text and "No key" in text and "Added." in text
-    assert ("(unfinished" in text) == (label != "proposed")
+    assert ("Unfinished work of" in text) == (label != "proposed")
 
 
 def test_an_older_request_in_a_checkpoint_of_the_first_release_is_told_as_older():

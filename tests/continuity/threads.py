@@ -52,11 +52,10 @@ def record_of(*happenings, **more):
     return validate(summed_up(situations.checkpoint(**more), happenings))
 
 
-def local(*happenings, at=None, match="branch", **more):
+def local(*happenings, at=None, **more):
     return LocalThread(
         checkpoint=record_of(*happenings, **more),
         at=at or situations.ago(minutes=5),
-        match=match,
         work_tree=situations.GIT["work_tree"],
         trail=trail_of(split_turns(happenings), situations.GIT["work_tree"]),
     )

@@ -8,7 +8,7 @@ import pytest
 
 from heyaira.continuity.text import timestamp
 from heyaira.harness.hooks.catching_up import CatchUp
-from heyaira.harness.hooks.threads import Thread
+from heyaira.harness.thread_files import Thread
 from heyaira.harness.transcripts import reading
 from heyaira.harness.transcripts.following import Follower
 from heyaira.harness.transcripts.reading import read_transcript

@@ -15,9 +15,9 @@ import pytest
 import heyaira
 from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.hooks.health import hook_health
-from heyaira.harness.hooks.threads import Thread
 from heyaira.harness.hooks.worker import Worker
 from heyaira.harness.lifecycle import import_transcript
+from heyaira.harness.thread_files import Thread
 from heyaira.journal.connection import load_connection, save_connection, write_connection
 from heyaira.journal.history import read_messages
 from smoke.clients.desk import everything
@@ -105,7 +105,7 @@ def test_progress_reaches_the_server_with_no_hook_after_the_prompt(
     commit = git(place.folder, "rev-parse", "HEAD")
     for part in ("Add retries", "Half of it is written.", commit, "retry é.py", "may be missing"):
         assert part in briefing
-    assert "(unfinished" in briefing
+    assert "Unfinished work of" in briefing
 
 
 def test_a_launcher_that_has_ended_is_not_taken_for_the_harness(place, client):
@@ -338,7 +338,10 @@ def test_a_hook_without_a_turn_id_loses_and_doubles_nothing(place, client, harne
 
 
 def test_a_worker_with_nothing_to_follow_does_not_linger(place, client):
-    place.thread().fire("UserPromptSubmit", turn_id="1", prompt="An open request.")
+    launcher, thread = place.thread(), place.thread()
+    launcher.fire("SessionStart", session_id=thread.session)
+    launcher.kill()
+    thread.fire("UserPromptSubmit", turn_id="1", prompt="An open request.")
     place.settle()
     assert "An open request." in everything(client)
 

@@ -117,7 +117,7 @@ def test_a_supplied_summary_stands_until_more_is_said_and_stays_findable(journal
 
 
 def test_a_probes_cursor_leads_down_the_hierarchy(journal):
-    say(journal, "elsewhere", "other")
+    write(journal, [message("elsewhere", "other", "assistant")])
     write(journal, conversation([f"Always do step {n} " + "well " * 30 for n in range(20)]))
     (report := journal.work_tree / "report.txt").write_text("contents")
     extras.add_artifact(journal, "a", report)

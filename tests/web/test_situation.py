@@ -9,7 +9,7 @@ PATH = "/journal/situation"
 
 def test_it_gives_the_tokens_project_alone_and_nothing_without_a_token(client, new_project):
     new_task(client, "Ship the export")
-    assert [task["title"] for task in client.post(PATH, {})["tasks"]] == ["Ship the export"]
+    assert [one["task"]["title"] for one in client.post(PATH, {})["tasks"]] == ["Ship the export"]
     assert new_project().client().post(PATH, {})["tasks"] == []
     with pytest.raises(TokenRefused):
         Client(client.url, "hya_unknown").post(PATH, {})

@@ -16,7 +16,7 @@ from heyaira.journal.place import Journal
 from heyaira.journal.storage import UNNAMED_AGENT
 
 # The modules that add the other commands to the group. An append needs none of them.
-_MORE_COMMANDS = ("recovery", "extras", "upkeep")
+_MORE_COMMANDS = ("recovery", "threads", "extras", "upkeep")
 
 
 class JournalGroup(click.Group):

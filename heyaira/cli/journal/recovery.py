@@ -6,12 +6,11 @@ from typing import IO, Any
 import click
 
 from heyaira.cli.journal.recording import journal, print_result, read_input, session_option
-from heyaira.cli.output import json_option, print_json, print_table, print_text
+from heyaira.cli.output import json_option, print_json, print_text
 from heyaira.continuity.checkpoints.whole import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET
 from heyaira.harness import lifecycle
-from heyaira.journal.history import list_sessions
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import expand
 
@@ -82,15 +81,6 @@ def expand_command(here: Journal, /, session: str | None, as_json: bool, **optio
         lines.append("  ".join(str(value) for key, value in item.items() if key != "text"))
         lines += [f"    {line}" for line in item["text"].split("\n")]
     print_result(page, as_json, *(lines or ["Nothing found."]), *_more(page))
-
-
-@journal.command("sessions")
-@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
-@json_option
-@click.pass_obj
-def sessions_command(here: Journal, limit: int, as_json: bool) -> None:
-    """List the sessions, the last to speak first."""
-    print_table(list_sessions(here, limit), as_json)
 
 
 def _more(result: dict[str, Any]) -> list[str]:

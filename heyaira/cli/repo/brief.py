@@ -5,14 +5,12 @@ import click
 from heyaira.cli.output import json_option, print_json, print_text
 from heyaira.continuity import ids
 from heyaira.continuity.briefing.as_text import as_text
-from heyaira.continuity.briefing.order import Briefing, arrange
+from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.situation import OpenTask, Thread
 from heyaira.continuity.checkpoints.quotes import open_requests
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.harness.briefing import Asker, gather
+from heyaira.harness.briefing import PATIENT, Asker, gather
 from heyaira.journal.place import Journal
-
-# Nobody's prompt waits for this command, so it may take longer than a hook.
-_PATIENCE = 10
 
 
 @click.command()
@@ -24,29 +22,30 @@ def brief(task_id: str | None, thread: str | None, as_json: bool) -> None:
     task = ids.parse_number(ids.TASK, task_id) if task_id else None
     if task_id and task is None:
         raise HeyAiraError("invalid_input", "--task must be a task's id, such as T-12.")
-    situation, failure = gather(Journal(), Asker(task=task, thread=thread), patience=_PATIENCE)
+    situation, failure = gather(Journal(), Asker(task=task, thread=thread), patience=PATIENT)
     briefing = arrange(situation)
-    if task is not None and not briefing.task:
+    choice = briefing.choice
+    if task is not None and not choice.task:
         raise HeyAiraError("not_found", failure or "This repository is not connected to a server.")
-    if thread and not (briefing.thread and briefing.thread.session == thread):
+    if thread and not any(one.match == "session" for one in choice.threads):
         message = "There is no such thread. `heyaira journal sessions` lists this machine's."
         raise HeyAiraError("not_found", message)
+    text, warnings = as_text(briefing)
     if not as_json:
-        print_text(as_text(briefing))
+        print_text(text)
         return
-    threads = filter(None, [briefing.thread, *briefing.other_threads])
     print_json(
         {
-            "text": as_text(briefing),
-            "work": _work(briefing),
-            "threads": [{"id": one.session, "state": one.state} for one in threads],
-            "warnings": [warning._asdict() for warning in briefing.warnings],
+            "text": text,
+            "work": _work(choice.work),
+            "threads": [{"id": one.session, "state": one.state} for one in choice.threads],
+            "warnings": [warning._asdict() for warning in warnings],
         }
     )
 
 
-def _work(briefing: Briefing) -> dict[str, str] | None:
-    thread, task = briefing.thread, briefing.task
-    if thread and briefing.thread_leads and (requests := open_requests(thread.checkpoint)):
-        return {"kind": "thread", "id": thread.session, "request": requests[0]["text"]}
-    return {"kind": "task", "id": task.id, "request": task.title} if task else None
+def _work(work: Thread | OpenTask | None) -> dict[str, str] | None:
+    if isinstance(work, Thread):
+        request = open_requests(work.checkpoint)[0]["text"]
+        return {"kind": "thread", "id": work.session, "request": request}
+    return {"kind": "task", "id": work.task.id, "request": work.task.title} if work else None

@@ -1,42 +1,53 @@
 """A briefing as the cards of a probe's JSON result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
+from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.order import Briefing, Topic
 from heyaira.continuity.briefing.situation import Project
 from heyaira.continuity.briefing.thread_cards import thread_cards
+from heyaira.continuity.briefing.warnings import rules_cut
 from heyaira.continuity.budget.cards import Card, cut
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.project import Entry, Receipt, Task
 from heyaira.continuity.text import age
 
+_ENTRY_FIELDS = ("id", "type", "title", "body", "rationale", "author")
 _TASK_COVERS = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
 
 
 def as_cards(
-    briefing: Briefing, budget: int, **header: object
+    briefing: Briefing,
+    budget: int,
+    *,
+    cuts_rules: bool = False,
+    header: dict[str, str] | None = None,
 ) -> tuple[list[Card], dict[str, float]]:
     """The cards, most needed first, and the part of the budget that each group may take."""
-    project, now = briefing.situation.project, briefing.now
+    project, choice = briefing.situation.project, briefing.choice
     pieces = _project(briefing, project, budget) if project else {}
-    if briefing.warnings:
-        pieces[Topic.WARNINGS] = [Card(fields={"warnings": [w.text for w in briefing.warnings]})]
-    if briefing.thread:
-        pieces |= thread_cards(briefing.thread, now, **header)
+    warnings = [one.text for one in briefing.warnings]
+    if warnings:
+        pieces[Topic.WARNINGS] = [Card(fields={"warnings": warnings})]
+    if cuts_rules:
+        warnings = [*warnings, rules_cut(briefing.rules_in_force).text]
+        pieces[Topic.RULES_CUT] = [Card(fields={"warnings": warnings})]
+    if choice.thread:
+        pieces |= thread_cards(choice.thread, choice.now, header)
         leading = pieces[Topic.THREAD] + pieces.get(Topic.REQUEST, [])[:1]
-        for card in leading if briefing.thread_leads else ():
+        for card in leading if choice.thread_leads else ():
             # The header and the request are in no group, and so must not push the task out.
             card.group, card.allowance = "", min(card.allowance, budget // 8)
-    pieces[Topic.OTHER_THREADS] = []
-    for thread in briefing.other_threads:
-        cards = thread_cards(thread, now)
-        for card in [*cards[Topic.THREAD], *cards[Topic.REQUEST], *cards[Topic.EARLIER_REQUESTS]][
-            :2
-        ]:
+    for thread in choice.other_threads:
+        cards = thread_cards(thread, choice.now)
+        said = [] if thread.is_live else [*cards[Topic.REQUEST], *cards[Topic.EARLIER_REQUESTS]]
+        topic = Topic.OTHER_THREADS if thread.state == "finished" else Topic.OTHER_WORK
+        for card in [*cards[Topic.THREAD], *said[:1]]:
             card.group, card.allowance = "other thread", 50
-            pieces[Topic.OTHER_THREADS].append(card)
-    shares = _shares(project, budget) if project else {}
+            pieces.setdefault(topic, []).append(card)
+    shares = _shares(choice) if project else {}
     ordered = []
     for part, card in briefing.in_order(pieces):
         if part.is_spare:
@@ -48,7 +59,7 @@ def as_cards(
 
 def sections(briefing: Briefing) -> list[str]:
     """The result's lists, in the order in which they should be read."""
-    work = ["checkpoints", "tasks"] if briefing.thread_leads else ["tasks"]
+    work = ["checkpoints", "tasks"] if briefing.choice.thread_leads else ["tasks"]
     return list(dict.fromkeys(["warnings", *work, "memory", "checkpoints", "repositories"]))
 
 
@@ -62,44 +73,66 @@ def entry_covers(entry: Entry) -> list[str]:
     return [] if entry.type == "note" or entry.superseded_by else [f"{entry.type}s"]
 
 
-def _shares(project: Project, budget: int) -> dict[str, float]:
+def _shares(choice: Choice) -> dict[str, float]:
     """So that long decisions leave room for the other open tasks."""
-    # To know all the constraints is worth more room than to know some more of too many.
-    all_may_fit = project.totals.get("constraints", 0) <= budget // 130
     return {
         "repository": 0.06,
-        "constraint": 0.55 if all_may_fit else 0.25,
+        "constraint": 0.3,
         "decision": 0.3,
         "note": 0.1,
-        "task": 0.12 if project.chosen_by == "task_id" else 0.35,
-        "thread": 0.3 if project.tasks else 0.6,
+        "task": 0.12 if choice.task and choice.task.rule == "task_id" else 0.35,
+        "thread": 0.3 if choice.task else 0.6,
         "other thread": 0.18,
     }
 
 
 def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, list[Card]]:
-    task, now = briefing.task, briefing.now
-    pieces = _task_in_hand(task, project.receipt, now, budget) if task else {}
+    choice, now = briefing.choice, briefing.choice.now
+    task, others = choice.task and choice.task.task, [one.task for one in choice.other_tasks]
+    pieces = (
+        _task_in_hand(choice.task.task, choice.task.receipt, now, budget) if choice.task else {}
+    )
     for topic, entries in briefing.memory.items():
-        pieces[topic] = [
-            _entry(entry, now, 40 + budget // 80 * (entry.number in project.bearing_on_task))
-            for entry in entries
-        ]
-    manifest = present(chosen_by=project.chosen_by) | project.counts
+        for entry in entries:
+            allowance = 40 + budget // 80 * (entry.number in project.bearing_on_task)
+            if topic is Topic.CONSTRAINTS:
+                card = _entry(entry, ("id", "type", "title"), allowance)
+                rest = _entry(entry, ("body", "rationale", "author"), allowance, now)
+                rest = replace(rest, section=None, parent=card, covers=(), record="")
+                card.group = ""  # every rule gets its place
+                pieces.setdefault(Topic.RULES_IN_FULL, []).append(rest)
+            else:
+                card = _entry(entry, _ENTRY_FIELDS, allowance, now)
+            pieces.setdefault(topic, []).append(card)
+    manifest = present(chosen_by=choice.task and choice.task.rule) | project.counts
     pieces[Topic.SURROUNDINGS] = [Card(fields={"manifest": manifest})]
+    if beyond := _beyond_coverage(briefing, project):
+        more = f"next_cursor leads to whatever was cut or left out, and to: {beyond}"
+        pieces[Topic.SURROUNDINGS].append(Card(fields={"more": more}))
     own = task and task.repository
     for bound in sorted(project.repositories, key=lambda bound: bound["repository"] != own):
         fields = present(url=bound["url"], default_branch=bound.get("default_branch"))
         pieces[Topic.SURROUNDINGS].append(
             Card(section="repositories", fields=fields, group="repository")
         )
-    pieces[Topic.OTHER_TASKS] = [_other_task(other, now) for other in briefing.other_tasks]
+    pieces[Topic.OTHER_TASKS] = [_other_task(other, now) for other in others]
     pieces[Topic.OTHER_TASKS_DETAILS] = [
         detail
-        for card, other in zip(pieces[Topic.OTHER_TASKS], briefing.other_tasks, strict=True)
+        for card, other in zip(pieces[Topic.OTHER_TASKS], others, strict=True)
         for detail in _texts(card, other, ("completed_work", "description"), 40)
     ]
     return pieces
+
+
+def _beyond_coverage(briefing: Briefing, project: Project) -> str:
+    """Why more is available even when `coverage` is complete."""
+    kinds = ("notes", "receipts", "done_tasks", "checkpoints", "messages")
+    rest = [kind.replace("_", " ") for kind in kinds if project.counts.get(kind)]
+    if project.counts.get("constraints", 0) > briefing.rules_in_force:
+        rest.append("other tasks' rules")
+    if any(one.task.version > 1 for one in project.tasks):
+        rest.append("earlier task versions")
+    return ", ".join(rest) if rest != ["notes"] else ""
 
 
 def _task_in_hand(
@@ -177,11 +210,11 @@ def _other_task(task: Task, now: datetime) -> Card:
     )
 
 
-def _entry(entry: Entry, now: datetime, allowance: int) -> Card:
-    names = ("id", "type", "title", "body", "rationale", "author")
+def _entry(entry: Entry, names: Sequence[str], allowance: int, now: datetime | None = None) -> Card:
+    fields = {name: getattr(entry, name) for name in names}
     return Card(
         section="memory",
-        fields=present(**{n: getattr(entry, n) for n in names}, age=age(entry.created_at, now)),
+        fields=present(**fields, age=now and age(entry.created_at, now)),
         covers=entry_covers(entry),
         cuttable=("title", "body", "rationale"),
         allowance=allowance,

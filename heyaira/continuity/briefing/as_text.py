@@ -1,15 +1,18 @@
 """A briefing as the text that a thread is given at its start, with every record quoted."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import chain
+from typing import NamedTuple
 
+from heyaira.continuity.briefing.choice import Choice, is_merged
 from heyaira.continuity.briefing.lines import Line, fit, size, under_headings
 from heyaira.continuity.briefing.order import Briefing, Topic
 from heyaira.continuity.briefing.quoting import facts, name, quote
-from heyaira.continuity.briefing.situation import Thread
-from heyaira.continuity.briefing.thread_text import about, git_line, thread_lines
-from heyaira.continuity.project import Entry, Task
+from heyaira.continuity.briefing.situation import OpenTask, Thread
+from heyaira.continuity.briefing.thread_text import git_line, thread_lines
+from heyaira.continuity.briefing.warnings import Caution, gone_paths, rules_cut
+from heyaira.continuity.checkpoints.quotes import open_requests
+from heyaira.continuity.project import Entry
 from heyaira.continuity.text import age
 
 # In UTF-8 bytes, so that it holds however a harness counts. They cut near 10,000.
@@ -26,57 +29,72 @@ _TOOLS = (
     "work_finish take up and hand off a task; memory_add records a decision."
 )
 _COMMANDS = "`heyaira journal expand` reads more from this machine's journal."
-_NOTHING = "No open task or earlier thread is known."
+_NOTHING = "No open task or unfinished work is waiting."
 _LEFT_OUT = "Some lines were left out for room."
 
 
-def as_text(briefing: Briefing) -> str:
+class Text(NamedTuple):
+    text: str
+    warnings: list[Caution]
+
+
+def as_text(briefing: Briefing) -> Text:
     footer = _TOOLS if briefing.situation.project else _COMMANDS
-    lines = list(_lines(briefing))
-    kept = fit(briefing, lines, LIMIT - size("\n\n".join([_OPENING, _LEFT_OUT, footer, _CLOSING])))
+    room = LIMIT - size("\n\n".join([_OPENING, _LEFT_OUT, footer, _CLOSING]))
+    for cut in ([], [rules_cut(briefing.rules_in_force)]):
+        lines = list(_lines(briefing, cut))
+        kept = fit(briefing, lines, room)
+        if sum(lines[n].topic is Topic.CONSTRAINTS for n in kept) == briefing.rules_in_force:
+            break
     left_out = [_LEFT_OUT] * (len(kept) < len(lines))
-    return "\n".join([_OPENING, *under_headings(lines, kept), "", *left_out, footer, _CLOSING])
+    text = "\n".join([_OPENING, *under_headings(lines, kept), "", *left_out, footer, _CLOSING])
+    return Text(text, briefing.warnings + cut)
 
 
-def _lines(briefing: Briefing) -> Iterator[Line]:
+def _lines(briefing: Briefing, cut: list[Caution]) -> Iterator[Line]:
     """In the order in which they are read."""
-    situation, now = briefing.situation, briefing.now
-    yield from (Line(Topic.WARNINGS, "Warnings", f"- {one.text}") for one in briefing.warnings)
-    work = [_task(briefing, briefing.task)] if briefing.task else []
-    if briefing.thread:
-        work.insert(0 if briefing.thread_leads else 1, thread_lines(briefing, briefing.thread))
-    yield from chain(*work) if work else [Line(Topic.NEXT_STEP, "", _NOTHING)]
-    heading = f"Memory of project {name(situation.project.name)}" if situation.project else ""
+    situation, choice = briefing.situation, briefing.choice
+    for topic, warnings in ((Topic.WARNINGS, briefing.warnings), (Topic.RULES_CUT, cut)):
+        yield from (Line(topic, "Warnings", f"- {one.text}") for one in warnings)
+    if not choice.work and not (choice.thread and choice.thread.match == "session"):
+        yield Line(Topic.NEXT_STEP, "", _NOTHING)
+    work = [_task(briefing, choice.task)] if choice.task else []
+    if choice.thread:
+        work.insert(0 if choice.thread_leads else 1, thread_lines(briefing, choice.thread))
+    yield from chain(*work)
     for topic, entries in briefing.memory.items():
-        yield from (Line(topic, heading, _entry(entry, now)) for entry in entries)
-    is_own = briefing.thread is not None and briefing.thread.match == "session"
-    for thread in briefing.other_threads:
-        text = _other_thread(thread, now, with_request=not is_own)
-        yield Line(Topic.OTHER_THREADS, "Other recent threads", text)
-    for task in briefing.other_tasks:
-        text = f"- {task.id} ({task.status}): {quote(task.title, 200)}"
+        yield from (_entry(briefing, topic, entry) for entry in entries)
+    for thread in choice.other_threads:
+        topic = Topic.OTHER_THREADS if thread.state == "finished" else Topic.OTHER_WORK
+        yield Line(topic, "Other threads", _other_thread(thread, choice))
+    for one in choice.other_tasks:
+        text = f"- {one.task.id} ({one.task.status}): {quote(one.task.title, 200)}"
         yield Line(Topic.OTHER_TASKS, "Other open tasks", text)
     if situation.git:
         yield Line(Topic.SURROUNDINGS, "This work tree, now", git_line(situation.git))
 
 
-def _other_thread(thread: Thread, now: datetime, *, with_request: bool) -> str:
-    summary, git = thread.checkpoint["summary"], thread.checkpoint.get("git")
-    quotes = summary["next_steps"] or summary["goals"]
-    request = f": {quote(quotes[0]['text'], 200)}" if quotes and with_request else ""
-    branch = f", branch {name(git['branch'])}" if git and git["branch"] else ""
-    return f"- {thread.state}; {about(thread, now)}{branch}{request}"
+def _other_thread(thread: Thread, choice: Choice) -> str:
+    agent, when = name(thread.checkpoint["agent"]), age(thread.at, choice.now)
+    told = facts(thread=thread.session, of=thread.author, branch=thread.branch)
+    requests = open_requests(thread.checkpoint) or thread.checkpoint["summary"]["goals"]
+    # A thread that has work of its own must not be drawn to another's, nor any to a live one's.
+    is_told = not thread.is_live and not (choice.thread and choice.thread.match == "session")
+    request = f": {quote(requests[0]['text'], 160)}" if requests and is_told else ""
+    return f"- {thread.state} ({agent}, {when} ago, {told}){request}"
 
 
-def _task(briefing: Briefing, task: Task) -> Iterator[Line]:
-    now, project = briefing.now, briefing.situation.project
-    anothers = briefing.task_is_anothers
+def _task(briefing: Briefing, in_hand: OpenTask) -> Iterator[Line]:
+    task, receipt, now = in_hand.task, in_hand.receipt, briefing.choice.now
+    anothers = briefing.choice.task_is_anothers
     which = "An open task that this thread has not started" if anothers else "The task in hand"
+    step = (
+        "Its step from before the merge" if is_merged(in_hand, briefing.situation) else "Next step"
+    )
     told = facts(status=task.status, version=task.version, updated_by=task.updated_by)
     heading = f"{which} ({task.id}: {told}, age {age(task.updated_at, now)})"
-    receipt = project.receipt if project else None
     for topic, label, text, limit in (
-        (Topic.NEXT_STEP, "Next step", task.next_step, 1400),
+        (Topic.NEXT_STEP, step, task.next_step, 1400),
         (Topic.NEXT_STEP, "Title", task.title, 500),
         (Topic.HANDOFF, "Blockers", task.blockers, 700),
         (Topic.TASK_BACKGROUND, "Done", task.completed_work, 700),
@@ -98,8 +116,16 @@ def _task(briefing: Briefing, task: Task) -> Iterator[Line]:
         yield Line(Topic.HANDOFF, heading, f"- Last receipt: id {receipt.id}, {told}")
 
 
-def _entry(entry: Entry, now: datetime) -> str:
-    body = f" {quote(entry.body, 700)}" if entry.body else ""
+def _entry(briefing: Briefing, topic: Topic, entry: Entry) -> Line:
+    project = briefing.situation.project
+    heading = f"Memory of project {name(project.name)}" if project else ""
+    gone = gone_paths(entry, briefing.situation)
+    mark = f" [may be out of date: {gone}]" if gone else ""
+    body = f" {quote(entry.body, 700)}" if entry.body not in ("", entry.title) else ""
     why = f" because {quote(entry.rationale, 500)}" if entry.rationale else ""
-    told = facts(author=entry.author, age=age(entry.created_at, now))
-    return f"- {entry.type} {entry.id} ({told}): {quote(entry.title, 300)}{body}{why}"
+    told = facts(author=entry.author, age=age(entry.created_at, briefing.choice.now))
+    whole = f"- {entry.type} {entry.id} ({told}): {quote(entry.title, 300)}{body}{why}{mark}"
+    if topic is not Topic.CONSTRAINTS:
+        return Line(topic, heading, whole)
+    title = f"- constraint {entry.id}: {quote(entry.title, 300)}{mark}"
+    return Line(topic, heading, title, fuller=[(Topic.RULES_IN_FULL, whole)])

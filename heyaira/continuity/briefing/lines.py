@@ -43,6 +43,8 @@ def fit(briefing: Briefing, lines: Sequence[Line], room: int) -> dict[int, str]:
             headings.add(line.heading)
         elif part.topic in _SEQUENCES:
             closed.add(part.topic)
+        elif part.topic is Topic.CONSTRAINTS:
+            closed |= {Topic.DECISIONS, Topic.TASK_NOTES, Topic.NOTES}
     return kept
 
 

@@ -1,18 +1,21 @@
 """The one place that decides what a fresh thread is told, and what it needs most."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 from itertools import islice
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, TypeVar
 
+from heyaira.continuity.briefing.choice import Choice, choose
 from heyaira.continuity.briefing.situation import Situation, Thread
 from heyaira.continuity.briefing.warnings import Caution, cautions
-from heyaira.continuity.project import Entry, EntryType, Task
-from heyaira.continuity.records import Match
+from heyaira.continuity.limits import RESULT_BYTES
+from heyaira.continuity.project import ERASED, Entry, EntryType
 
 T = TypeVar("T")
+
+_RULE_BYTES = 24  # the least that a rule takes beside its title
 
 
 class Topic(Enum):
@@ -42,12 +45,15 @@ class Topic(Enum):
     FULLER_CONTEXT = auto()
     FULLER_STEPS = auto()
     # Of the project.
-    CONSTRAINTS = auto()
+    RULES_CUT = auto()
+    CONSTRAINTS = auto()  # by title
+    RULES_IN_FULL = auto()
     DECISIONS = auto()
     TASK_NOTES = auto()
     NOTES = auto()
     OTHER_TASKS = auto()
     OTHER_TASKS_DETAILS = auto()
+    OTHER_WORK = auto()  # threads that are live or unfinished
     OTHER_THREADS = auto()
 
 
@@ -62,15 +68,10 @@ class Part(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
     situation: Situation
-    now: datetime  # by the server's clock, if it answered
+    choice: Choice
     warnings: list[Caution]
-    task: Task | None
-    thread: Thread | None
-    thread_leads: bool
-    task_is_anothers: bool  # the asker has work of its own, and did not start this task
-    other_tasks: list[Task]
-    other_threads: list[Thread]
     memory: dict[Topic, list[Entry]]
+    rules_in_force: int  # `memory` may have fewer
     order: list[Part]
 
     def in_order(self, pieces: Mapping[Topic, Sequence[T]]) -> Iterator[tuple[Part, T]]:
@@ -99,6 +100,15 @@ _COURSE = (
     Part(Topic.CONTEXT),
     Part(Topic.FULLER_REQUEST, 1),
 )
+# Of a thread that finished, what the user may come back to.
+_AFTERMATH = (
+    *_WORK,
+    Part(Topic.ORDERS, 3),
+    Part(Topic.CHOICES, 3),
+    Part(Topic.CONTEXT, 1),
+    Part(Topic.EARLIER_REQUESTS, 2),
+    Part(Topic.FULLER_CONTEXT, 1),
+)
 # These take turns, so that a long list cannot crowd out the others.
 _HISTORY = tuple(
     Part(topic, most and most * share)
@@ -117,96 +127,101 @@ _HISTORY = tuple(
 )
 
 
-def arrange(situation: Situation) -> Briefing:
-    project = situation.project
-    tasks, threads = project.tasks if project else [], _threads(situation)
-    task, thread = next(iter(tasks), None), next(iter(threads), None)
-    is_own = thread is not None and thread.match == "session"
-    anothers = is_own and project is not None and project.chosen_by not in ("task_id", "session")
-    leads = thread is not None and (anothers or task is None or _went_on(thread, task))
-    leads &= not (project and project.chosen_by == "task_id")
+def arrange(situation: Situation, room: float = RESULT_BYTES) -> Briefing:
+    """`room` is about how many bytes the briefing may take."""
+    choice = choose(situation)
+    memory = _memory(situation, choice)
+    rules = memory[Topic.CONSTRAINTS]
+    general = situation.project.general_rules if situation.project else 0
+    in_force = max(len(rules), general + sum(rule.task is not None for rule in rules))
+    titles = sum(len(rule.title.encode()) + _RULE_BYTES for rule in rules)
+    if is_too_many := in_force > len(rules) or titles > room * 0.85:
+        # No other entry may take a rule's place, but for the one that the task most depends on.
+        bearing = situation.project.bearing_on_task if situation.project else frozenset()
+        first = [one for one in memory[Topic.DECISIONS][:1] if one.number in bearing]
+        memory = {Topic.CONSTRAINTS: rules, Topic.DECISIONS: first}
     return Briefing(
         situation=situation,
-        now=project.now if project else situation.now,
-        warnings=list(cautions(situation, thread)),
-        task=task,
-        thread=thread,
-        thread_leads=leads,
-        task_is_anothers=anothers,
-        other_tasks=tasks[1:],
-        other_threads=threads[1:],
-        memory=_memory(situation),
-        order=_order(thread, leads, anothers),
+        choice=choice,
+        warnings=list(cautions(situation, choice, rules + memory[Topic.DECISIONS])),
+        memory=memory,
+        rules_in_force=in_force,
+        order=_order(choice, is_too_many),
     )
 
 
-def _threads(situation: Situation) -> list[Thread]:
-    """The asker's own, then those that match it, then the rest; the newest first."""
-    project = situation.project
-    now = project.now if project else situation.now
-    threads = {(one.author, one.session): one for one in project.threads} if project else {}
-    for local in situation.threads:
-        # The journal has all that the server has of its threads, and what is not yet synced.
-        key = (project.subject if project else None, local.session)
-        # Times are compared on the server's clock, which dated the handoffs.
-        local = replace(local, at=min(local.at, situation.now) + (now - situation.now))
-        if synced := threads.get(key):
-            match = min(local.match, synced.match, key=get_args(Match).index)
-            at = synced.at if synced.checkpoint["id"] == local.checkpoint["id"] else local.at
-            local = replace(local, match=match, author=synced.author, task=synced.task, at=at)
-        threads[key] = local
-    newest_first = sorted(threads.values(), key=lambda thread: thread.at, reverse=True)
-    return sorted(newest_first, key=lambda thread: get_args(Match).index(thread.match))
-
-
-def _went_on(thread: Thread, task: Task) -> bool:
-    """A thread that went on after the handoff knows more than the handoff does."""
-    return (
-        thread.state == "unfinished" and thread.match != "candidate" and thread.at > task.updated_at
+def alone(thread: Thread, now: datetime) -> Briefing:
+    """All of one thread, and nothing else."""
+    choice = Choice(now=now, thread=thread, thread_leads=True)
+    order = [*_WORK, *_COURSE, *_HISTORY]
+    return Briefing(
+        situation=Situation(now=now),
+        choice=choice,
+        warnings=[],
+        memory={},
+        rules_in_force=0,
+        order=order,
     )
 
 
-def _memory(situation: Situation) -> dict[Topic, list[Entry]]:
+def _memory(situation: Situation, choice: Choice) -> dict[Topic, list[Entry]]:
     project = situation.project
     entries, bearing = (project.entries, project.bearing_on_task) if project else ([], frozenset())
+    # A rule that is tied to a task binds only work on that task, and ends with it.
+    binding: set[int | None] = {None}
+    if choice.task and choice.task.task.status != "done":
+        binding.add(choice.task.task.number)
+    if isinstance(choice.work, Thread) and not choice.work.task_ended_at:
+        binding.add(choice.work.task)
 
     def of(type: EntryType) -> list[Entry]:
-        return [entry for entry in entries if entry.type == type]
+        return [entry for entry in entries if entry.type == type and entry.title != ERASED]
 
     return {
-        Topic.CONSTRAINTS: of("constraint"),
+        Topic.CONSTRAINTS: [rule for rule in of("constraint") if rule.task in binding],
         Topic.DECISIONS: of("decision"),
         Topic.TASK_NOTES: [note for note in of("note") if note.number in bearing],
         Topic.NOTES: [note for note in of("note") if note.number not in bearing],
     }
 
 
-def _order(thread: Thread | None, leads: bool, anothers: bool) -> list[Part]:
+def _order(choice: Choice, has_too_many_rules: bool) -> list[Part]:
     request, next_step = [Part(Topic.THREAD), Part(Topic.REQUEST, 1)], Part(Topic.NEXT_STEP)
+    thread = choice.thread
     matches = thread is not None and thread.match != "candidate"
-    is_in_front = leads and matches
+    is_own = thread is not None and thread.match == "session"
+    is_in_front = thread is choice.work or (is_own and choice.thread_leads)
+    first = [next_step, *request] if choice.thread_leads else [next_step]
     needed = [
         Part(Topic.WARNINGS),
         # A thread with no task of its own must not take up another thread's by mistake.
-        *([*request, next_step] if anothers else [next_step, *request] if leads else [next_step]),
+        *([*request, next_step] if choice.task_is_anothers else first),
         Part(Topic.HANDOFF),
+        Part(Topic.RULES_CUT),
         Part(Topic.CONSTRAINTS, 1),
-        Part(Topic.DECISIONS, 1),
+        *([Part(Topic.DECISIONS)] if has_too_many_rules else ()),
         Part(Topic.SURROUNDINGS),
         *(_WORK if is_in_front else ()),
+        Part(Topic.OTHER_WORK),
+        Part(Topic.CONSTRAINTS, 20 if has_too_many_rules else None),
         Part(Topic.TASK_BACKGROUND),
-        Part(Topic.CONSTRAINTS, 15),
+        Part(Topic.RULES_IN_FULL, 4),
         *(_COURSE if is_in_front else ()),
-        Part(Topic.DECISIONS, 4),
+        Part(Topic.DECISIONS, 2),
+        Part(Topic.RULES_IN_FULL, 12),
+        Part(Topic.DECISIONS, 2),
         *(_WORK if matches else request),
         Part(Topic.TASK_NOTES, 3),
         Part(Topic.OTHER_TASKS, 12),
         Part(Topic.OTHER_THREADS),
     ]
+    rules = list(map(Part, (Topic.CONSTRAINTS, Topic.RULES_IN_FULL)))
     project = list(map(Part, (Topic.DECISIONS, Topic.TASK_NOTES, Topic.OTHER_TASKS)))
+    is_over = thread is not None and thread.state == "finished" and not is_own
+    rest_of_thread = _AFTERMATH if is_over else (*_WORK, *_COURSE, *_HISTORY)
     spare = [
-        Part(Topic.CONSTRAINTS),
-        *([*_HISTORY, *project] if is_in_front else [*project, *_WORK, *_COURSE, *_HISTORY]),
+        *rules,
+        *([*_HISTORY, *project] if is_in_front else [*project, *rest_of_thread]),
         *map(Part, (Topic.NOTES, Topic.OTHER_TASKS_DETAILS)),
     ]
     return needed + [part._replace(is_spare=True) for part in spare]

@@ -14,7 +14,13 @@ _BY_CATEGORY = {
     "decisions": Topic.CHOICES,
     "progress": Topic.STEPS,
 }
-_OF_THE_LAST_TURN = (label.LAST_ANSWERED, label.ADDED, label.AFTER_A_STOP, label.DIALOG)
+_OF_THE_LAST_TURN = (
+    label.LAST_ANSWERED,
+    label.ADDED,
+    label.AFTER_A_STOP,
+    label.DIALOG,
+    label.TAKEN_UP,
+)
 _CONTEXT = (label.LAST_ANSWER, label.PROPOSED, label.PLAN, label.BEFORE_REQUEST, label.EARLIER_PLAN)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from heyaira.continuity.briefing.cited import GitFindings
 from heyaira.continuity.briefing.trail import Trail
 from heyaira.continuity.checkpoints.quotes import open_requests
 from heyaira.continuity.project import Entry, Receipt, Repository, Task
@@ -17,17 +18,34 @@ TaskRule = Literal["task_id", "session", "branch", "latest_in_progress", "latest
 class Thread:
     checkpoint: Checkpoint
     at: datetime  # when it was last heard of
-    match: Match
+    is_live: bool = False
     author: str | None = None
     task: int | None = None
+    left_task_at: datetime | None = None  # when its receipt was finished
+    task_ended_at: datetime | None = None
+    # These two are worked out when the work is chosen.
+    match: Match = "candidate"
+    predecessors: tuple[str, ...] = ()  # the sessions whose work it took up
 
     @property
     def session(self) -> str:
         return self.checkpoint["session"]
 
     @property
-    def state(self) -> Literal["unfinished", "finished"]:
+    def state(self) -> Literal["live", "unfinished", "finished"]:
+        if self.is_live:
+            return "live"
         return "unfinished" if open_requests(self.checkpoint) else "finished"
+
+    @property
+    def branch(self) -> str | None:
+        return self.checkpoint["git"]["branch"] if "git" in self.checkpoint else None
+
+    @property
+    def edited(self) -> list[str]:
+        """For its last request."""
+        activity = self.checkpoint.get("activity")
+        return activity["changes"]["edited"] if activity else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,17 +57,24 @@ class LocalThread(Thread):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OpenTask:
+    task: Task
+    rule: TaskRule
+    receipt: Receipt | None = None  # its last one
+    has_live_teammate: bool = False  # that receipt's thread is another member's, and at work
+
+
+@dataclass(frozen=True, kw_only=True)
 class Project:
     """What the server holds that may bear on the asker, with long texts already shortened."""
 
     name: str
     subject: str  # who is asking
     now: datetime  # by the server's clock
-    tasks: list[Task] = field(default_factory=list)  # the task in hand is the first
-    chosen_by: TaskRule | None = None
-    receipt: Receipt | None = None  # the last one of the task in hand
-    entries: list[Entry] = field(default_factory=list)  # those that bear on that task come first
+    tasks: list[OpenTask] = field(default_factory=list)  # by rule, then the newest first
+    entries: list[Entry] = field(default_factory=list)  # those that bear on the work come first
     bearing_on_task: frozenset[int] = frozenset()
+    general_rules: int = 0  # how many constraints are tied to no task
     threads: list[Thread] = field(default_factory=list)
     repositories: list[Repository] = field(default_factory=list)
     is_foreign: bool = False  # the asker's repository is none of those
@@ -61,9 +86,13 @@ class Project:
 class Situation:
     now: datetime
     session: str | None = None  # the asker's
+    wanted_thread: str | None = None  # one that the asker named
+    branch: str | None = None
     project: Project | None = None
     absence: str | None = None  # why the server did not answer
     threads: list[LocalThread] = field(default_factory=list)
+    dismissed: frozenset[str] = frozenset()  # the last prompts of other clones' dismissed threads
     git: GitState | None = None  # the asker's work tree, now
+    findings: GitFindings = field(default_factory=lambda: GitFindings({}, {}))
     work_tree: str = ""
     machine: str = ""

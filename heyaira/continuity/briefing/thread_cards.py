@@ -35,7 +35,9 @@ _SHOWN_PATH_CHARACTERS = 300
 _HEADER_PATH_CHARACTERS = 30
 
 
-def thread_cards(thread: Thread, now: datetime, **header: object) -> dict[Topic, list[Card]]:
+def thread_cards(
+    thread: Thread, now: datetime, header: dict[str, str] | None = None
+) -> dict[Topic, list[Card]]:
     """The card of `Topic.THREAD` is the one for the result's `checkpoints` list."""
     checkpoint, git = thread.checkpoint, thread.checkpoint.get("git")
     fields = present(
@@ -44,6 +46,7 @@ def thread_cards(thread: Thread, now: datetime, **header: object) -> dict[Topic,
         agent=checkpoint["agent"],
         machine=checkpoint["machine"],
         age=age(thread.at, now),
+        state=thread.state,
         author=thread.author,
         task_id=ids.format_id(ids.TASK, thread.task),
     )
@@ -136,7 +139,7 @@ def _unsaved_work(git: GitState, top: Card) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     if (paths := _first_paths(git, _SHOWN_PATH_CHARACTERS)) != top.fields["dirty_paths"]:
         found.append({"dirty_paths": paths})
-    if git["dirty_total"] or (git["commit"] and not git["pushed"]):
+    if git["dirty_total"] or (git["commit"] and git["pushed"] is False):
         found.append({"work_tree": git["work_tree"]})
     return found
 

@@ -19,10 +19,16 @@ from heyaira.continuity.text import age
 
 _SHOWN_PATHS = 10
 _EDITS_FOR_AN_ITEM = 5
+_WHICH = {
+    "live": "A live thread of this {}",
+    "unfinished": "Unfinished work of this {}",
+    "finished": "The latest thread of this {}, which finished what it was asked",
+}
 # By a quote's label: how its line begins, and its bytes at first.
 _LEADS = {
     label.ADDED: ("The user then added", 500),
     label.AFTER_A_STOP: ("It was stopped, and the user said", 500),
+    label.TAKEN_UP: ("A later thread took it up, and was told", 300),
     label.DIALOG: ("The user answered", 600),
     label.PLAN: ("The plan that it put to the user", 1_800),
     label.EARLIER_PLAN: ("A plan that it put to the user some requests ago", 400),
@@ -34,16 +40,15 @@ _LEADS = {
 
 
 def thread_lines(briefing: Briefing, thread: Thread) -> Iterator[Line]:
-    checkpoint, now = thread.checkpoint, briefing.now
+    checkpoint, now = thread.checkpoint, briefing.choice.now
     said, activity = quotes_by_topic(checkpoint), checkpoint.get("activity")
     trail = thread.trail if isinstance(thread, LocalThread) else Trail()
     is_own = thread.session == briefing.situation.session
     which = {
         "session": "This thread so far" if is_own else "The thread that was asked for",
-        "candidate": "The latest thread, which may be about other work",
-    }.get(thread.match, f"The latest thread of this {thread.match}")
-    state = "" if is_own else f"{thread.state}; "
-    heading = f"{which} ({state}{about(thread, now)})"
+        "candidate": "Unfinished work elsewhere, which may not be this thread's business",
+    }.get(thread.match, _WHICH[thread.state].format(thread.match))
+    heading = f"{which} ({about(thread, now)})"
     yield Line(Topic.THREAD, heading, "")
     yield from _requests(said[Topic.REQUEST], heading, briefing.situation.now)
     for one in said[Topic.CONTEXT]:
@@ -60,7 +65,8 @@ def thread_lines(briefing: Briefing, thread: Thread) -> Iterator[Line]:
     if "git" in checkpoint and checkpoint["git"] != briefing.situation.git:
         yield Line(Topic.STATE, heading, git_line(checkpoint["git"]))
     yield from _earlier(briefing, said, activity)
-    yield from _steps(said[Topic.STEPS], trail)
+    if thread.state != "finished" or is_own:
+        yield from _steps(said[Topic.STEPS], trail)
 
 
 def about(thread: Thread, now: datetime) -> str:
@@ -73,7 +79,7 @@ def about(thread: Thread, now: datetime) -> str:
 
 def git_line(git: GitState) -> str:
     parts = [facts(branch=git["branch"], commit=git["commit"]) or "no commit yet"]
-    if git["commit"]:
+    if git["commit"] and git["pushed"] is not None:
         parts.append("pushed" if git["pushed"] else "not pushed")
     paths = names(git["dirty_paths"][:_SHOWN_PATHS], 800, git["dirty_total"])
     return f"- Git: {', '.join(parts)}; uncommitted: {paths or 'nothing'}"
@@ -204,11 +210,11 @@ def _came_of(changes: Changes) -> str:
 
 def _habit(briefing: Briefing) -> str:
     """Whether this user has the agent commit and push, by their threads' finished turns."""
-    assert briefing.thread
+    assert briefing.choice.thread
     turns = [
         changes
-        for one in (briefing.thread, *briefing.other_threads)
-        if one.author in (None, briefing.thread.author) and "activity" in one.checkpoint
+        for one in (briefing.choice.thread, *briefing.choice.other_threads)
+        if one.author in (None, briefing.choice.thread.author) and "activity" in one.checkpoint
         for changes in one.checkpoint["activity"]["earlier"]
         + [one.checkpoint["activity"]["changes"]] * (one.state == "finished")
     ]

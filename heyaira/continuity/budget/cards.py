@@ -13,7 +13,7 @@ from heyaira.continuity.text import compact_json
 CATEGORIES = ("goals", "constraints", "decisions", "blockers", "next_steps")
 
 # Text is charged by size as well, so that the default budget also keeps the limit in bytes.
-_BYTES_PER_TOKEN = RESULT_BYTES / DEFAULT_BUDGET
+BYTES_PER_TOKEN = RESULT_BYTES / DEFAULT_BUDGET
 # Below this a cut text says too little to be worth its place.
 _SHORTEST_CUT = 22
 _SMALLEST_CARD = 6
@@ -78,14 +78,12 @@ class Card:
 def cost(value: Any) -> int:
     """A conservative count of the tokens that a value takes as JSON."""
     text = compact_json(value)
-    return max(
-        estimate_tokens(text), int(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) + 1
-    )
+    return max(estimate_tokens(text), int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN) + 1)
 
 
 def fitting_length(text: str, tokens: int) -> int:
     """How many characters from the start of `text` fit in `tokens`."""
-    length = min(len(text), int(max(tokens, 0) * _BYTES_PER_TOKEN))
+    length = min(len(text), int(max(tokens, 0) * BYTES_PER_TOKEN))
     while length and (needed := cost(text[:length])) > tokens:
         length = min(length - 1, length * tokens * 95 // (needed * 100))
     return length
@@ -93,7 +91,7 @@ def fitting_length(text: str, tokens: int) -> int:
 
 def cut(text: str, tokens: int, whole_in: str) -> str:
     """`text` if it fits in `tokens`; else its start, and where to find the rest."""
-    if len(text) * 4 < tokens or (len(text) < tokens * _BYTES_PER_TOKEN and cost(text) <= tokens):
+    if len(text) * 4 < tokens or (len(text) < tokens * BYTES_PER_TOKEN and cost(text) <= tokens):
         return text
     mark = cut_mark(whole_in)
     return text[: fitting_length(text, tokens - cost(mark))].rstrip() + mark
@@ -220,4 +218,4 @@ def _assemble(
 
 def _whole_cost(text: str) -> int:
     """A text that no budget could hold need not be measured to its end."""
-    return cost(text[: int(MAX_BUDGET * _BYTES_PER_TOKEN) + 1])
+    return cost(text[: int(MAX_BUDGET * BYTES_PER_TOKEN) + 1])

@@ -50,7 +50,7 @@ def open_items(activity: Activity) -> list[PlanItem]:
 
 def _changes(turn: Turn) -> Changes:
     steps, requests = turn.steps, turn.requests
-    edited, commits, pushed = _edited(steps), [], False
+    edited, commits, pushed = edited_by(steps), [], False
     for step in steps:
         commits += step.get("commits", [])
         pushed = step.get("pushed", pushed and not step.get("commits"))
@@ -63,7 +63,7 @@ def _changes(turn: Turn) -> Changes:
     )
 
 
-def _edited(steps: Sequence[Step]) -> list[str]:
+def edited_by(steps: Sequence[Step]) -> list[str]:
     """The last one first."""
     applied = filter(_applied, reversed(steps))
     return list(dict.fromkeys(path for step in applied for path in step.get("paths", ())))
@@ -105,7 +105,7 @@ def _last_check(steps: Sequence[Step], latest_from: int) -> LastCheck | None:
                 program=check["program"],
                 passed=check["passed"],
                 failing=check["failing"][:_FAILING],
-                edited_since=_edited(steps[number + 1 :])[:_PATHS],
+                edited_since=edited_by(steps[number + 1 :])[:_PATHS],
                 is_earlier=number < latest_from,
             )
     return None

@@ -61,8 +61,25 @@ _FILLER = _cue(
     r"|now|just|so|and|then|do|go|on|ahead|that|this|it|continue|keep|going|what's|next"
     r"|can|we|you|add|implement|patch|fix|try|with|sounds|proceed)\b|[\W\d]"
 )
+# The one cue that is not English only: the word with which people hand work to a fresh thread.
+_GO_ON_IN_ENGLISH = (
+    r"\b(?:continue|carry on|go on|go ahead|keep going|resume|proceed|finish|take over|pick"
+    r"(?= (?:\w+ )?up\b))\b"
+)
+_GO_ON = (
+    rf"{_GO_ON_IN_ENGLISH}|\b(?:weiter\w*|fortfahren|fortsetzen|fortsätt|fortsæt|jatka|ga door"
+    r"|doorgaan|poursui\w+|reprend\w*|contin[úu](?:a|ar|er|ez|ons)|sigue|prosegui|prossiga|dalej"
+    r"|kontynuuj\w*|pokra[čc]uj\w*|folytasd|devam|lanjut\w*"
+    r"|tiếp tục|продолж\w+|продовж\w+|дальше|συν[έε]χ\w+|המשך|تابع|أكمل|استمر)\b"
+    r"|继续|繼續|接着|続け|続き|再開|계속|이어서|ต่อ|जारी"
+)
+_ABOUT_THE_WORK = (
+    r"\b(?:where|from|left|off|stopped|the|your|my|last|previous|earlier|other|unfinished|work|job"
+    r"|task|thread|session|agent|codex|claude|was|were|doing|what|working|i|up|in|of|started|there)\b"
+)
 # A longer prompt is a specification or pasted output, where "must" may be about anything.
 _TYPED_CHARACTERS = 700
+_GO_AHEAD_CHARACTERS = 200
 
 
 def standing_orders(prompt: str, *, opening: bool) -> list[str]:
@@ -97,6 +114,18 @@ def is_question(text: str) -> bool:
     """It asks to be told something, as opposed to asking for work."""
     asks = text.endswith(("?", "？")) and not _REQUEST.search(text)
     return asks or bool(_QUESTION.match(text))
+
+
+def asks_to_go_on(prompt: str) -> bool:
+    return len(prompt) <= _GO_AHEAD_CHARACTERS and bool(_cue(_GO_ON).search(prompt))
+
+
+def is_go_ahead(prompt: str) -> bool:
+    """It asks to go on, and names no work."""
+    named = _FILLER.sub(" ", _cue(f"{_GO_ON}|{_ABOUT_THE_WORK}").sub(" ", prompt)).split()
+    # Another language's "please" is not known, so a word or two of it may remain.
+    is_english = _cue(_GO_ON_IN_ENGLISH).search(prompt)
+    return asks_to_go_on(prompt) and len(named) <= (0 if is_english else 2)
 
 
 def says_nothing(prompt: str) -> bool:

@@ -14,6 +14,7 @@ FIRST_REQUEST = "first request"
 LAST_ANSWERED = "last request, answered"
 ADDED = "added"  # said while the turn ran
 AFTER_A_STOP = "after the turn was stopped"
+TAKEN_UP = "to the thread that took it up"
 DIALOG = "in a dialog"
 PLAN, EARLIER_PLAN = "plan", "earlier plan"
 LAST_ANSWER = "last answer"
@@ -45,3 +46,13 @@ def within(room: int, records: Iterable[T]) -> list[T]:
 def open_requests(checkpoint: Checkpoint) -> list[Quote]:
     """Empty if the thread finished what it was asked. An offer is no agreed next step."""
     return [one for one in checkpoint["summary"]["next_steps"] if one.get("label") != PROPOSED]
+
+
+def last_prompt(checkpoint: Checkpoint) -> str:
+    """Names the state of a thread's open request: it changes when the user says more."""
+    requests = open_requests(checkpoint)
+    return (
+        requests[-1]["sources"][0]
+        if requests and requests[-1]["sources"]
+        else checkpoint["session"]
+    )

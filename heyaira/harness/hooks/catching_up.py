@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heyaira.harness.adapters.turns import Record
 from heyaira.harness.hooks.health import capture_was_off
-from heyaira.harness.hooks.threads import State, Thread
+from heyaira.harness.thread_files import State, Thread
 from heyaira.harness.transcripts.earlier_copies import Copies
 from heyaira.harness.transcripts.following import Follower
 from heyaira.harness.transcripts.reading import Transcript

@@ -11,7 +11,7 @@ from heyaira.harness.adapters.files import Json, home_journal, json_object
 from heyaira.harness.adapters.protocol import Adapter, Event
 from heyaira.harness.adapters.turns import Record, Turns
 from heyaira.harness.hooks.health import capture_was_off, note_capture_is_off, note_run, noting
-from heyaira.harness.hooks.threads import State, Thread
+from heyaira.harness.thread_files import State, Thread
 from heyaira.journal.connection import Connection, destination_of, load_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run, write
@@ -154,6 +154,10 @@ def _end_turn(call: Call, status: Status) -> None:
 def _report(call: Call, *, working: bool) -> None:
     thread = call.thread
     if not call.event.of_subagent:
+        if working and not thread.has_looked_for_owner():  # its start was not seen
+            from heyaira.harness.liveness import note_owner
+
+            note_owner(thread)
         thread.report(call.state(working=working, worked_at=time.time()))
     elif state := thread.state():  # a subagent changes files, but its turns are not the thread's
         thread.report({**state, "worked_at": time.time()})

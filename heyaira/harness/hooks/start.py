@@ -2,20 +2,20 @@
 
 from contextlib import suppress
 
-import psutil
-
 from heyaira.continuity.briefing.as_text import as_text
+from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.succession import offer
 from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.briefing import Asker, Errand, gather
 from heyaira.harness.hooks.health import note_outcome
-from heyaira.harness.hooks.threads import State, Thread
+from heyaira.harness.liveness import note_owner
+from heyaira.harness.thread_files import State, Thread
 from heyaira.journal.connection import Connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run
 
 _EARLIER_THREADS = 8
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh", "nu", "env")
 
 
 def begin_thread(
@@ -29,13 +29,15 @@ def begin_thread(
     situation, failure = gather(
         journal, Asker(session), lambda: _catch_up(journal, connection, states)
     )
+    briefing = arrange(situation)
     with suppress(OSError):
         note_outcome(journal, state["harness"], "briefing", failure)
         if capture:
+            _note_offers(Thread.of(journal, session), briefing.choice)
             _register(journal, state, goes_on)
         for earlier in behind:
             earlier.wake()
-    return as_text(arrange(situation))
+    return as_text(briefing).text
 
 
 def _behind(journal: Journal, connection: Connection | None, session: str) -> dict[Thread, State]:
@@ -59,14 +61,20 @@ def _catch_up(journal: Journal, connection: Connection | None, states: list[Stat
                     catch_up.store_all(connection)
 
 
+def _note_offers(thread: Thread, choice: Choice) -> None:
+    """Its worker tells from these whether it takes up another thread's work."""
+    if choice.thread and choice.thread.match == "session":
+        return  # it was resumed, and what it was told at first still counts
+    unfinished = [one for one in choice.threads if one.state == "unfinished"]
+    thread.set_offers(
+        [offer(one, is_in_front=one is choice.work or one.match == "task") for one in unfinished]
+    )
+
+
 def _register(journal: Journal, state: State, goes_on: bool) -> None:
     thread = Thread.of(journal, state["session"])
     before = thread.state()
-    owner = psutil.Process()
-    with suppress(psutil.Error):
-        if state["harness"] in HARNESSES:
-            owner = next((p for p in owner.parents() if p.name() not in _SHELLS), owner)
-        thread.set_owner(owner.pid, owner.create_time())
+    note_owner(thread, is_hook=state["harness"] in HARNESSES)
     if before and goes_on:
         thread.wake()
         return

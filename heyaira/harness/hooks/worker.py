@@ -14,16 +14,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Status
+from heyaira.continuity.records import Running, Status
 from heyaira.git.state import git_state
 from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.hooks.catching_up import CatchUp
 from heyaira.harness.hooks.health import noting
-from heyaira.harness.hooks.threads import LOCK, State, Thread, try_lock
-from heyaira.journal.checkpoints import write_checkpoint
+from heyaira.harness.liveness import is_alive
+from heyaira.harness.thread_files import LOCK, State, Thread, try_lock
+from heyaira.journal.checkpoints import Watched, write_checkpoint
 from heyaira.journal.connection import Connection, destination_of, load_connection, saved_client
 from heyaira.journal.history import last_run
 from heyaira.journal.place import Journal
@@ -36,8 +35,9 @@ _GIT_PAUSE = 3  # between two looks at the work tree while nothing else happens,
 _REST_FACTOR = 10  # where saving is slow, pauses are this many times as long as a save
 _LONGEST_PAUSE = 30
 _SETTLING = 0.5  # a harness writes the last of its transcript after its last hook
-_QUIET = 600  # an open turn that shows no life for this long is left to its next hook
-_BLIND = 5  # the same, if there is neither a process to watch nor a transcript to follow
+_WAITING = 6 * 3600  # an open turn in which nothing happens for this long is left to its next hook
+_QUIET = 600  # the same, if there is no process to watch
+_BLIND = 5  # the same, if there is no transcript to follow either
 _FRESH = 60  # later than this after its last work, the work tree says nothing about a thread
 _REQUEST, _WHOLE_SYNC, _SYNC_RETRY = 5, 20, 5
 _KEPT = 30 * 86400
@@ -58,7 +58,7 @@ class Worker:
         self.catch_up: CatchUp | None = None
         self.saved = (-1, -1)  # the thread's progress at the last save
         self.saved_at = self.changed_at = self.pause = 0.0
-        self.seen_alive = False
+        self.seen_alive = self.has_left = False
         self.checkpoint: str | None = None
         self.unsynced, self.next_sync = True, 0.0
 
@@ -72,11 +72,12 @@ class Worker:
                 return
             turned = any(state.get(key) != self.state.get(key) for key in ("turn", "working"))
             self.state, self.journal = state, _Existing(state["work_tree"])
-            alive = _is_alive(self.thread.owner())
+            alive = is_alive(self.thread.owner())
             self.seen_alive |= bool(alive)
             ending = self._ending(alive)
             is_open = state["working"] and not ending
-            patience = _QUIET if alive or progress[1] else _BLIND
+            patience = _WAITING if alive else _QUIET if progress[1] else _BLIND
+            git_pause = min(_LONGEST_PAUSE, _GIT_PAUSE + (time.monotonic() - self.changed_at) // 60)
             waited = time.monotonic() - self.saved_at
             if progress != self.saved:
                 self.changed_at = time.monotonic()
@@ -85,7 +86,7 @@ class Worker:
             elif time.monotonic() - self.changed_at >= (patience if is_open else _SETTLING):
                 self._finish(ending, connection)
                 return
-            elif is_open and alive and waited >= max(_GIT_PAUSE, self.pause):
+            elif is_open and alive and waited >= max(git_pause, self.pause):
                 self._save(progress, connection)
             if self.unsynced and time.monotonic() >= self.next_sync:
                 self._sync()
@@ -99,9 +100,11 @@ class Worker:
         return shown or ("partial" if alive is False else None)
 
     def _finish(self, ending: Status | None, connection: Connection | None) -> None:
-        if ending and self.thread.state() == self.state:
+        self.has_left = True  # with nobody to watch it, the thread cannot be said to run
+        if self.state["working"] and self.thread.state() == self.state:
             with self._noting("finish"):
-                end_run(self.journal, self.state["session"], ending)
+                if ending:
+                    end_run(self.journal, self.state["session"], ending)
             self._save(self.saved, connection)
             if self.unsynced:
                 self._sync()
@@ -123,11 +126,18 @@ class Worker:
                     state["session"],
                     git_state(self.journal.work_tree) if at_work else None,
                     receipt=self.thread.receipt(destination_of(connection)),
+                    watched=Watched(self._running(), self.thread.offers()),
                 )["id"]
                 self.unsynced |= checkpoint != self.checkpoint
                 self.checkpoint = checkpoint
         self.saved_at = time.monotonic()
         self.pause = min(_LONGEST_PAUSE, (self.saved_at - began) * _REST_FACTOR)
+
+    def _running(self) -> Running | None:
+        owner = self.thread.owner()
+        if not self.state["working"] or self.has_left or self._ending(is_alive(owner)):
+            return None
+        return Running(pid=owner[0], started=int(owner[1])) if owner else Running(pid=0, started=0)
 
     def _read_transcript(self, connection: Connection | None) -> None:
         if not self.state["transcript"]:
@@ -156,17 +166,6 @@ class Worker:
 def _is_wrapped(state: State) -> bool:
     """`heyaira run` is typed, so it needs no connection."""
     return state["harness"] not in HARNESSES
-
-
-def _is_alive(owner: tuple[int, float] | None) -> bool | None:
-    if owner is None:
-        return None
-    try:
-        process = psutil.Process(owner[0])
-        # The start time tells a reused id apart. It moves a little when the clock is set.
-        return abs(process.create_time() - owner[1]) < 5 and process.status() != "zombie"
-    except psutil.Error:
-        return False
 
 
 @contextmanager

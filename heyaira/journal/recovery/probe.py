@@ -1,11 +1,13 @@
 """`probe`: what a fresh thread needs from the journal, within a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from heyaira.continuity.briefing.as_cards import as_cards
-from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.choice import choose
+from heyaira.continuity.briefing.order import alone
+from heyaira.continuity.briefing.quoting import names
 from heyaira.continuity.briefing.situation import Situation
 from heyaira.continuity.budget.cards import Card, fill
 from heyaira.continuity.budget.pages import Item
@@ -13,17 +15,18 @@ from heyaira.continuity.checkpoints.whole import checkpoint_totals
 from heyaira.continuity.limits import DEFAULT_BUDGET, MAX_BUDGET
 from heyaira.continuity.records import GitState, quoted_messages
 from heyaira.continuity.text import age
+from heyaira.continuity.validation import clean_name
 from heyaira.journal import spool
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
-from heyaira.journal.history import Session, choose_thread, recent_sessions, thread_messages
+from heyaira.journal.history import Session, recent_sessions, thread_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import Scope, check_budget
 from heyaira.journal.recovery.items import Event, event_item, message_item
-from heyaira.journal.recovery.threads import thread_of
+from heyaira.journal.recovery.threads import local_threads
 from heyaira.journal.recovery.walk import CHECKPOINT, MESSAGES, Position
 from heyaira.journal.rows import select
-from heyaira.journal.storage import StoredRun
+from heyaira.journal.storage import StoredRun, latest_run
 
 _OTHER_THREADS = 4
 _LATEST_EVENTS = 5
@@ -40,24 +43,37 @@ def probe(
     *,
     git: GitState | None = None,
     budget: int = DEFAULT_BUDGET,
+    working: Container[str] = (),
 ) -> dict[str, Any]:
-    """The session's thread; or, if it has said nothing, the last one on this branch or work tree.
+    """The session's thread; or, if it has said nothing, the one that a briefing would tell of.
 
     `git` is the work tree's present state. The result has the recovery keys, and its cursor is
     one for `expand`.
     """
     check_budget(budget)
-    run, matched = choose_thread(db, journal, session, git["branch"] if git else None)
+    now = datetime.now(UTC)
+    situation = Situation(
+        now=now,
+        session=session and clean_name(session, "session"),
+        branch=git and git["branch"],
+        threads=local_threads(db, session, working),
+        work_tree=str(journal.work_tree),
+    )
+    choice = choose(situation)
+    # Whoever asks the journal wants a thread, however old it is.
+    thread = next((one for one in choice.threads if not one.is_live or one is choice.thread), None)
+    run = latest_run(db, thread.session) if thread else None
     frame = {"manifest": _manifest(db), "checkpoints": []}
     cards = []
     if spool.waiting_files(journal):
         text = "Newer records wait in the spool. Run `heyaira journal recover`."
         cards.append(Card(section="warnings", fields={"text": text}))
-    if run is None:
+    if live := [one.session for one in choice.other_threads if one.is_live]:
+        text = f"These threads are at work right now, so leave their work alone: {names(live, 300)}"
+        cards.append(Card(section="warnings", fields={"text": text}))
+    if thread is None or run is None:
         return fill(frame, cards, {}, budget, lambda _: None)
-    now = datetime.now(UTC)
-    thread = thread_of(db, run, matched)
-    checkpoint = thread.checkpoint
+    checkpoint, matched = thread.checkpoint, thread.match
     threads = recent_sessions(db, _OTHER_THREADS + 1)
     header: dict[str, str] = {"matched": "latest" if matched == "candidate" else matched}
     unsaved = checkpoint["id"] == run.id
@@ -70,7 +86,7 @@ def probe(
     scope = Scope(db, run, whole_journal=matched != "session")
 
     def filled() -> dict[str, Any]:
-        whole, _ = as_cards(arrange(Situation(now=now, threads=[thread])), MAX_BUDGET, **header)
+        whole, _ = as_cards(alone(thread, now), MAX_BUDGET, header=header)
 
         def cursor_after(shown: Sequence[Card]) -> str:
             return scope.walk_cursor(Position(MESSAGES if set(whole) <= set(shown) else CHECKPOINT))

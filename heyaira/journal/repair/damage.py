@@ -26,6 +26,7 @@ from heyaira.journal.rows import stored_json, with_sound_times
 _KEPT_THROUGHOUT = (
     "settings",
     "forgets",
+    "dismissals",
     "branches",
     "runs",
     "messages",

@@ -1,20 +1,30 @@
 """Finding the records that may bear on a fresh thread."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, get_args
 
 from heyaira.continuity import ids
-from heyaira.continuity.briefing.situation import Project, TaskRule
-from heyaira.continuity.project import Task
+from heyaira.continuity.briefing.choice import choose
+from heyaira.continuity.briefing.situation import OpenTask, Project, Situation, TaskRule
+from heyaira.continuity.project import Receipt, Task
 from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
-from heyaira.store.database import FENCE, Connection, Row, columns
-from heyaira.store.recovery import checkpoints, relevance
-from heyaira.store.search.index import SUPERSEDED
+from heyaira.store.database import FENCE, Connection, Row, array, columns
+from heyaira.store.recovery import checkpoints, relevance, rules
+from heyaira.store.search.index import SUPERSEDED, Category
 from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_tag
 
 _TEXTS = ("next_step", "blockers", "completed_work", "description")
 _SHORTENED_TASK = columns(Task, **{name: f"left({name}, %(length)s)" for name in _TEXTS})
+# A briefing shows little of a receipt, whose task repeats its handoff.
+_SHORTENED_RECEIPT = columns(
+    Receipt,
+    state=receipts.STATE,
+    test_summary="left(test_summary, 5000)",
+    changed_paths="'{}'::text[]",
+    **dict.fromkeys(("completed_work", "next_step", "blockers"), "''"),
+)
 
 
 class Question(NamedTuple):
@@ -39,35 +49,68 @@ async def look_up(db: Connection, caller: Caller, question: Question) -> Found:
     is_foreign = bool(keys) and all(repositories.is_foreign(key, bound) for key in keys)
     keeps_to_one = question.repository and (keys[0] or is_foreign)
     repository = repository_tag(keys[0] or "") if keeps_to_one else None
-    rows = await _open_tasks(db, caller, question, repository)
-    rules = [get_args(TaskRule)[row.pop("rule")] for row in rows]
-    tasks = [Task(**row) for row in rows]
-    task = tasks[0] if tasks else None
-    if question.task is not None and not (task and task.number == question.task):
-        raise ids.not_found(ids.TASK, question.task)
+    tasks = await _with_receipts(db, caller, await _open_tasks(db, caller, question, repository))
+    first = tasks[0].task.number if tasks else None
+    if question.task not in (None, first):
+        raise ids.not_found(ids.TASK, question.task or 0)
     sizes, totals = await count_records(db, caller, repository)
-    entries, bearing = await relevance.entries(db, caller, task, repository, sizes, question.budget)
-    receipt = None
-    if task and task.receipt:
-        receipt = await receipts.fetch(db, caller.project_id, task.receipt)
     project = Project(
         name=caller.project,
         subject=caller.subject,
         now=caller.now,
         tasks=tasks,
-        chosen_by=rules[0] if rules else None,
-        receipt=receipt,
-        entries=entries,
-        bearing_on_task=bearing,
         threads=await checkpoints.for_probe(
-            db, caller, question.session_ref, receipt, question.branch, repository
+            db, caller, question.session_ref, first, question.branch, repository
         ),
         repositories=bound,
         is_foreign=is_foreign,
         counts={k.name.lower(): n for k, n in sizes.items() if k not in SUPERSEDED.values()},
         totals=totals,
     )
+    in_hand = choose(situation_of(project, question)).task
+    entries, bearing = await relevance.entries(
+        db, caller, in_hand.task if in_hand else None, repository, sizes, question.budget
+    )
+    numbers = [one.task.number for one in tasks]
+    entries, general = await rules.with_all(
+        db, caller, entries, numbers, repository, sizes[Category.CONSTRAINTS], question.budget
+    )
+    project = replace(project, entries=entries, bearing_on_task=bearing, general_rules=general)
     return Found(project, repository, sum(sizes.values()))
+
+
+def situation_of(project: Project, question: Question) -> Situation:
+    """As far as the server knows it."""
+    return Situation(
+        now=project.now, session=question.session_ref, branch=question.branch, project=project
+    )
+
+
+async def _with_receipts(db: Connection, caller: Caller, rows: list[Row]) -> list[OpenTask]:
+    query = f"""
+        SELECT found.* FROM unnest(%(numbers)s::int[]) n, LATERAL (
+            SELECT {_SHORTENED_RECEIPT}, finished_at IS NULL AND author <> %(subject)s AND EXISTS (
+                SELECT FROM checkpoints
+                WHERE project_id = %(project)s AND subject = r.author AND {checkpoints.IS_LIVE}
+                  AND (task = r.task OR session IN (r.session_ref, r.thread_id))
+            ) AS has_live_teammate
+            FROM receipts r WHERE project_id = %(project)s AND number = n {FENCE}
+        ) found
+    """
+    numbers = [row["receipt"] for row in rows if row["receipt"]]
+    whose = {"project": caller.project_id, "subject": caller.subject}
+    found = await db.rows(query, numbers=array(numbers), **whose) if numbers else []
+    live = {row["number"] for row in found if row.pop("has_live_teammate")}
+    last = {row["number"]: Receipt(**row) for row in found}
+    return [
+        OpenTask(
+            rule=get_args(TaskRule)[row.pop("rule")],
+            task=Task(**row),
+            receipt=last.get(row["receipt"]),
+            has_live_teammate=row["receipt"] in live,
+        )
+        for row in rows
+    ]
 
 
 async def _open_tasks(

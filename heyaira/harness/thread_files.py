@@ -53,7 +53,7 @@ class Thread:
             try:
                 os.kill(owner[0], 0)
             except OSError:  # it was some launcher, for the harness that sends this is alive
-                (self.folder / "owner").unlink(missing_ok=True)
+                self._write("owner", [])
         self.wake()
 
     def reported_at(self) -> float:
@@ -76,6 +76,16 @@ class Thread:
         """The harness's process, and when it started."""
         owner = self._read("owner")
         return (owner[0], owner[1]) if owner else None
+
+    def has_looked_for_owner(self) -> bool:
+        return (self.folder / "owner").exists()
+
+    def set_offers(self, offers: object) -> None:
+        self._write("offers", offers)
+
+    def offers(self) -> Any:
+        """The unfinished work that it was told of at its start."""
+        return self._read("offers") or []
 
     def bookmark(self) -> Any:
         """How far its transcript has been stored."""

@@ -1,0 +1,206 @@
+"""Which work a fresh thread should take up, and which it must leave alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from heyaira.continuity import ids
+from heyaira.continuity.briefing.cited import MERGED, Cited, Standing
+from heyaira.continuity.briefing.situation import LocalThread, OpenTask, Situation, Thread
+from heyaira.continuity.briefing.succession import joined
+from heyaira.continuity.checkpoints.cues import is_question, says_nothing
+from heyaira.continuity.checkpoints.quotes import last_prompt, open_requests
+from heyaira.continuity.records import Match
+
+# After this long a thread shrinks to a line.
+IN_FRONT = {"unfinished": timedelta(days=14), "finished": timedelta(days=3)}
+_LINES = {"live": 6, "unfinished": 6, "finished": 2}
+_RANKS: dict[Match, int] = {"session": 0, "task": 1, "branch": 2, "work tree": 2, "candidate": 3}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    now: datetime  # by the server's clock, if it answered
+    task: OpenTask | None = None  # the one in hand
+    thread: Thread | None  # the one that is told in full
+    thread_leads: bool
+    task_is_anothers: bool = False  # the asker has work of its own, and did not start this task
+    held_tasks: Sequence[OpenTask] = ()  # live threads are at them
+    other_tasks: Sequence[OpenTask] = ()
+    other_threads: Sequence[Thread] = ()  # each gets a line
+
+    @property
+    def work(self) -> Thread | OpenTask | None:
+        """What to take up."""
+        if self.thread and self.thread_leads and open_requests(self.thread.checkpoint):
+            return self.thread
+        return self.task
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [*filter(None, [self.thread]), *self.other_threads]
+
+
+def choose(situation: Situation) -> Choice:
+    now = situation.project.now if situation.project else situation.now
+    tasks = situation.project.tasks if situation.project else []
+    known = joined(_known_threads(situation, now))
+    held = [one for one in tasks if _is_held(one, known, situation)]
+    task, *other_tasks = [one for one in tasks if one not in held] or (None,)
+    threads = [replace(one, match=_match(one, task, situation)) for one in known]
+    threads = [one for one in threads if one.match == "session" or not _is_over(one, situation)]
+    threads.sort(key=lambda one: one.at, reverse=True)
+    threads.sort(key=lambda one: (one.match != "session", _is_aside(one), _RANKS[one.match]))
+    thread = next((one for one in threads if _may_be_in_front(one, now, situation.session)), None)
+    others = [one for one in threads if one is not thread]
+    is_own = thread is not None and thread.match == "session"
+    anothers = is_own and task is not None and task.rule not in ("task_id", "session")
+    return Choice(
+        now=now,
+        task=task,
+        thread=thread,
+        thread_leads=thread is not None and (anothers or _leads(thread, task, situation)),
+        task_is_anothers=anothers,
+        held_tasks=held,
+        other_tasks=list(filter(None, other_tasks)),
+        other_threads=[
+            one
+            for state, most in _LINES.items()
+            for one in [other for other in others if other.state == state][:most]
+        ],
+    )
+
+
+def cited(work: Thread | OpenTask) -> Cited | None:
+    """Where the record says that it was left."""
+    if isinstance(work, OpenTask):
+        task, receipt = work.task, work.receipt
+        start, result = (receipt.start_commit, receipt.result_commit) if receipt else (None, None)
+        has_commits = None  # the task may keep the commit of an earlier receipt
+        if result:
+            has_commits = not (start and result.startswith(start[:7]))
+        elif start and task.commit == start:
+            has_commits = False
+        return Cited(task.commit, task.branch, has_commits) if task.commit else None
+    git, activity = work.checkpoint.get("git"), work.checkpoint.get("activity")
+    if not (git and git["commit"]):
+        return None
+    committed = activity and activity["changes"]["commits"]
+    unsaved = [path for path in git["dirty_paths"] if path in work.edited] or git["dirty_paths"]
+    return Cited(git["commit"], git["branch"], True if committed else None, tuple(unsaved))
+
+
+def standing(work: Thread | OpenTask, situation: Situation) -> Standing | None:
+    place = cited(work)
+    return situation.findings.standings.get(place) if place else None
+
+
+def is_merged(work: Thread | OpenTask, situation: Situation) -> bool:
+    found = standing(work, situation)
+    return found is not None and found.label in MERGED
+
+
+def _known_threads(situation: Situation, now: datetime) -> list[Thread]:
+    project = situation.project
+    threads = {(one.author, one.session): one for one in project.threads} if project else {}
+    for local in situation.threads:
+        # The journal has all that the server has of its threads, and what is not yet synced.
+        key = (project.subject if project else None, local.session)
+        # Times are compared on the server's clock, which dated the handoffs.
+        local = replace(local, at=min(local.at, situation.now) + (now - situation.now))
+        if synced := threads.get(key):
+            local = replace(
+                local,
+                at=synced.at if synced.checkpoint["id"] == local.checkpoint["id"] else local.at,
+                author=synced.author,
+                task=synced.task,
+                left_task_at=synced.left_task_at,
+                task_ended_at=synced.task_ended_at,
+            )
+        threads[key] = local
+    return list(threads.values())
+
+
+def _is_own(thread: Thread, situation: Situation) -> bool:
+    if situation.wanted_thread:
+        return situation.wanted_thread in (thread.session, *thread.predecessors)
+    is_mine = not situation.project or thread.author in (None, situation.project.subject)
+    return is_mine and thread.session == situation.session
+
+
+def is_at(thread: Thread, task: OpenTask) -> bool:
+    receipt = task.receipt
+    if thread.task == task.task.number:
+        return True
+    if receipt is None or thread.author not in (None, receipt.author):
+        return False
+    linked = ids.parse_number(ids.RECEIPT, thread.checkpoint.get("receipt", ""))
+    return linked == receipt.number or thread.session in (receipt.session_ref, receipt.thread_id)
+
+
+def _is_held(task: OpenTask, threads: Sequence[Thread], situation: Situation) -> bool:
+    if task.rule in ("task_id", "session"):
+        return False
+    return task.has_live_teammate or any(holders(task, threads, situation))
+
+
+def holders(task: OpenTask, threads: Sequence[Thread], situation: Situation) -> list[Thread]:
+    """The live threads that are at a task. One that has handed it off is not."""
+    is_taken = task.receipt is not None and task.receipt.state == "open"
+    live = [one for one in threads if one.is_live and one.session != situation.session]
+    return [one for one in live if is_taken and is_at(one, task) and not one.left_task_at]
+
+
+def _match(thread: Thread, task: OpenTask | None, situation: Situation) -> Match:
+    if _is_own(thread, situation):
+        return "session"
+    if task and is_at(thread, task):
+        return "task"
+    if thread.branch and situation.branch:
+        return "branch" if thread.branch == situation.branch else "candidate"
+    is_here = isinstance(thread, LocalThread) and thread.work_tree == situation.work_tree
+    return "work tree" if is_here else "candidate"
+
+
+def _is_over(thread: Thread, situation: Situation) -> bool:
+    """Whether it was dismissed, or its work ended without it."""
+    if thread.state != "unfinished":
+        return False
+    checkpoint = thread.checkpoint
+    if checkpoint.get("dismissed") or last_prompt(checkpoint) in situation.dismissed:
+        return True
+    # A task that it had left, or that had ended, before this request is not this work's.
+    asked_at = datetime.fromisoformat(open_requests(checkpoint)[0]["at"])
+    began = thread.at - (datetime.fromisoformat(checkpoint["at"]) - asked_at)
+    ended = thread.task_ended_at
+    if ended and min(ended, thread.left_task_at or ended) >= began:
+        return True
+    return is_merged(thread, situation)
+
+
+def _is_aside(thread: Thread) -> tuple[bool, bool]:
+    """Unfinished work goes first, and a question that was cut short after it."""
+    requests = open_requests(thread.checkpoint)
+    words = requests[0]["text"] if requests else ""
+    return not requests, not thread.edited and (is_question(words) or says_nothing(words))
+
+
+def _may_be_in_front(thread: Thread, now: datetime, asker: str | None) -> bool:
+    if thread.is_live and thread.session != asker:
+        return False
+    if thread.match == "session":
+        return True
+    bears_on_us = thread.state == "unfinished" or thread.match != "candidate"
+    return bears_on_us and now - thread.at <= IN_FRONT[thread.state]
+
+
+def _leads(thread: Thread, task: OpenTask | None, situation: Situation) -> bool:
+    if task is None:
+        return True
+    if task.rule == "task_id" and thread.match != "task":
+        return False
+    if not open_requests(thread.checkpoint) or thread.match == "candidate":
+        return False
+    # A thread that went on after the handoff knows more. A task that was only filed is no handoff.
+    is_handoff = task.task.version > 1 and not is_merged(task, situation)
+    return thread.at > task.task.updated_at or not is_handoff
