@@ -14,5 +14,9 @@ BODY_BYTES = 4 * 1024 * 1024
 RESULT_BYTES = 9_000
 # A running thread's checkpoint is renewed this often, and counts as live for this long.
 HEARTBEAT_SECONDS, LIVE_SECONDS = 60, 200
+# A briefing looks at so many unfinished threads of the last days, and so many older ones. Those
+# it seeks among the newest that died, and follows each back through so many changes of work.
+UNFINISHED_DAYS, RECENT_UNFINISHED, OLDER_UNFINISHED, OLDER_SEARCHED = 14, 40, 4, 50
+EARLIER_WORKS = 2
 # How far two clocks, or a record and the moment that it is stored, may differ and count as one.
 CLOCK_SLACK_SECONDS = 60

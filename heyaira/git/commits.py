@@ -100,7 +100,8 @@ class Clone:
             if default in refs:
                 return Standing("merged", f"in {_short(default)}")
         ends = sorted({*ends, *(self.tips[ref] for ref in refs)} - {commit})
-        return next(filter(None, (self._rewritten(commit, ends, ref) for ref in defaults)), None)
+        found = (self.rewritten(commit, ends, self.tips[ref], _short(ref)) for ref in defaults)
+        return next(filter(None, found), None)
 
     def whereabouts(self, commit: str) -> Standing:
         refs = self.holders(commit)
@@ -126,9 +127,8 @@ class Clone:
             self._paths.update(zip(new, map(frozenset, groups), strict=True))
         return [self._paths[each] for each in commits]
 
-    def _rewritten(self, commit: str, ends: Sequence[str], default: str) -> Standing | None:
-        """Whether the default branch has the commit's changes under another id."""
-        tip = self.tips[default]
+    def rewritten(self, commit: str, ends: Sequence[str], tip: str, name: str) -> Standing | None:
+        """Whether the branch `name`, at `tip`, has the commit's changes under another id."""
         own = self.rev_list("--no-merges", commit, f"^{tip}")
         later = self._later_commits(commit, ends)
         touched = frozenset().union(*self.changed_paths([*own, *later]))
@@ -152,10 +152,10 @@ class Clone:
         wholes = [f"{end} {base}" for end, base in bases.items() if base]
         self.changed_paths(wholes)  # in one call
         if squash := next(filter(None, map(twin, wholes)), None):
-            return Standing("squash-merged", f"as {squash[:12]} in {_short(default)}")
+            return Standing("squash-merged", f"as {squash[:12]} in {name}")
         own = [each for each, paths in zip(own, self.changed_paths(own), strict=True) if paths]
         if own and all(map(twin, own)):
-            return Standing("rebase-merged", f"as {str(twin(own[0]))[:12]} in {_short(default)}")
+            return Standing("rebase-merged", f"as {str(twin(own[0]))[:12]} in {name}")
         return None
 
     def _later_commits(self, commit: str, ends: Sequence[str]) -> dict[str, list[str]]:

@@ -38,6 +38,13 @@ def branch_moves(clone: Clone, branch: str) -> list[Move]:
     return moves
 
 
+def moves_before(clone: Clone, ref: str, seconds: int) -> list[str]:
+    """The commits at which it stood up to that time, newest first."""
+    options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd")
+    moves = re.findall(r"(?m)^(\w+) .*@\{(\d+)\}$", clone.read("log", *options, ref, "--"))
+    return [commit for commit, at in moves if int(at) <= seconds]
+
+
 def was_taken_from_elsewhere(clone: Clone, branch: str, commit: str) -> bool:
     """Whether the branch was only created at the commit, or reset or fast-forwarded to it."""
     moves = branch_moves(clone, branch)

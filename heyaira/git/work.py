@@ -8,7 +8,7 @@ from functools import cached_property
 from heyaira.continuity.briefing.cited import Cited, Standing
 from heyaira.git.changed_paths import as_git_spells
 from heyaira.git.commits import Clone, literal
-from heyaira.git.reflog import branch_moves, was_taken_from_elsewhere
+from heyaira.git.reflog import branch_moves, moves_before, was_taken_from_elsewhere
 
 
 class Work:
@@ -41,9 +41,25 @@ class Work:
     def _merged(self) -> Standing | None:
         last = self._commit_of_edits() if self.cited.uncommitted else self._commit
         merged = last and self.clone.merged(last, self._ends, self.clone.defaults)
-        if not merged or not (self.cited.uncommitted or self._is_own(merged)):
+        if not (last and merged) or not (self.cited.uncommitted or self._is_own(merged)):
             return None
-        return None if any(map(self._has_more, self._tips)) else merged
+        return None if any(map(self._has_more, self._tips)) or self._is_stale(last) else merged
+
+    def _is_stale(self, commit: str) -> bool:
+        """Whether it was merged before the work was asked for, on a branch that stayed in use."""
+        if not self.cited.asked_at:
+            return False
+        before = int(self.cited.asked_at.timestamp()) - 1
+        for ref in self.clone.defaults:
+            if self._is_on_default_line():  # a fast-forward leaves no commit with its date
+                tips = moves_before(self.clone, ref, before)
+            else:
+                tips = self.clone.rev_list("-1", "--first-parent", f"--min-age={before}", ref)
+            for tip in tips[:1]:
+                has_it = self.clone.merge_base(commit, tip) == commit
+                if has_it or self.clone.rewritten(commit, self._ends, tip, ref):
+                    return True
+        return False
 
     def _is_own(self, merged: Standing) -> bool:
         """Whether the commit is the branch's work, and not just where the branch stood."""

@@ -3,27 +3,25 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from heyaira.continuity.briefing.choice import cited
-from heyaira.continuity.briefing.cited import GitFindings
+from heyaira.continuity.briefing.cited import Cited, GitFindings
 from heyaira.continuity.briefing.order import Topic, arrange
-from heyaira.continuity.briefing.situation import Project, Situation, Thread
+from heyaira.continuity.briefing.situation import OpenTask, Project, Situation, Thread
+from heyaira.continuity.briefing.standing import cited
 from heyaira.continuity.briefing.warnings import paths_in
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import GitState
 from heyaira.git.state import git_state
-from heyaira.harness.liveness import is_alive, working_sessions
+from heyaira.harness.liveness import is_alive, watched_sessions
 from heyaira.journal.connection import saved_client
 from heyaira.journal.place import Journal
-
-if TYPE_CHECKING:
-    from heyaira.journal.recovery.threads import Local
+from heyaira.journal.recovery.threads import Local, threads_of_project, unfinished_of_project
 
 T = TypeVar("T")
 
@@ -54,11 +52,6 @@ class Errand(Generic[T]):
             self.failure = str(error) or type(error).__name__
 
 
-class Gathered(NamedTuple):
-    situation: Situation
-    failure: str | None
-
-
 class Asker(NamedTuple):
     session: str | None = None
     task: int | None = None  # one that it has asked for
@@ -67,21 +60,22 @@ class Asker(NamedTuple):
 
 def gather(
     journal: Journal, asker: Asker, catch_up: Callable[[], None] = lambda: None, patience: float = 1
-) -> Gathered:
+) -> Situation:
     """`catch_up` has a moment to store what the journal lacks. `patience` stretches each wait."""
     began = time.monotonic()
     git, caught_up = Errand(lambda: git_state(journal.work_tree)), Errand(catch_up)
     git_by, server_by = _GIT_BY * patience, _SERVER_BY * patience
-    server = Errand(lambda: _ask_server(journal, asker, git.result(git_by), server_by))
+    unfinished = Errand(lambda: unfinished_of_project(journal))
 
-    def ask_journal() -> "Local":
-        # Imported while the server is being asked.
-        from heyaira.journal.recovery.threads import threads_of_project
+    def ask_server() -> Project | None:
+        sessions = unfinished.result(git_by) or []
+        return _ask_server(journal, asker, git.result(git_by), sessions, server_by)
 
+    def ask_journal() -> Local:
         caught_up.result(_CAUGHT_UP_BY * patience)
-        return threads_of_project(journal, asker.thread or asker.session, working_sessions(journal))
+        return threads_of_project(journal, asker.thread or asker.session, watched_sessions(journal))
 
-    local = Errand(ask_journal)
+    server, local = Errand(ask_server), Errand(ask_journal)
     project, found = server.result(server_by), local.result(_JOURNAL_BY * patience)
     state = git.result(server_by)
     situation = Situation(
@@ -91,6 +85,7 @@ def gather(
         branch=state["branch"] if state else None,
         project=project and replace(project, threads=list(map(_as_seen_here, project.threads))),
         absence=server.failure if project is None else None,
+        journal_failure=None if found else local.failure,
         threads=found.threads if found else [],
         dismissed=found.dismissed if found else frozenset(),
         git=state,
@@ -98,8 +93,7 @@ def gather(
         machine=os.uname().nodename,
     )
     deadline = min(began + _CHECKED_BY * patience, time.monotonic() + _CHECKS * patience)
-    situation = replace(situation, findings=_check(journal, situation, deadline))
-    return Gathered(situation, situation.absence or local.failure)
+    return _checked(journal, situation, deadline) if state else situation
 
 
 def _as_seen_here(thread: Thread) -> Thread:
@@ -110,30 +104,53 @@ def _as_seen_here(thread: Thread) -> Thread:
     return thread
 
 
-def _check(journal: Journal, situation: Situation, deadline: float) -> GitFindings:
-    """What Git says of the commits and paths that the briefing would name."""
-    briefing = arrange(situation)
-    choice, project = briefing.choice, situation.project
-    unfinished = [one for one in choice.threads if one.state == "unfinished"]
-    places = [place for one in (choice.task, *unfinished) if one and (place := cited(one))]
-    entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
-    paths = [path for entry in entries for path in paths_in(entry)]
-    if not (situation.git and (places or paths)):
-        return situation.findings
-    from heyaira.git.record import check_record  # slow to import
+def _checked(journal: Journal, situation: Situation, deadline: float) -> Situation:
+    """With what Git says of the commits and paths that the briefing names, the first work's first.
 
-    bound = project.repositories if project else []
-    own = [one for one in bound if one["repository"] == situation.git["repository"]]
-    default_branch = own[0].get("default_branch") if own else None
-    return check_record(journal.work_tree, places, paths, default_branch, deadline)
+    Work that proves merged makes way for other work, which is then checked in its turn.
+    """
+    asked: set[Cited | str] = set()
+    while True:
+        briefing = arrange(situation)
+        choice = briefing.choice
+        entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
+        paths = [path for entry in entries for path in paths_in(entry) if path not in asked]
+        first, others = (
+            [place for place in _places(works) if place not in asked]
+            for works in ((choice.task, choice.thread), choice.other_threads)
+        )
+        places = first if first or paths else others
+        if not (places or paths):
+            return situation
+        from heyaira.git.record import check_record  # slow to import
+
+        asked.update(places, paths)
+        new = check_record(journal.work_tree, places, paths, _default_branch(situation), deadline)
+        old = situation.findings
+        findings = GitFindings(old.standings | new.standings, old.gone | new.gone)
+        situation = replace(situation, findings=findings)
+
+
+def _places(works: Iterable[OpenTask | Thread | None]) -> Iterator[Cited]:
+    for work in works:
+        is_open = isinstance(work, OpenTask) or (work and work.state == "unfinished")
+        if work and is_open and (place := cited(work)):
+            yield place
+
+
+def _default_branch(situation: Situation) -> str | None:
+    bound = situation.project.repositories if situation.project else []
+    here = situation.git and situation.git["repository"]
+    return next((one.get("default_branch") for one in bound if one["repository"] == here), None)
 
 
 def _ask_server(
-    journal: Journal, asker: Asker, git: GitState | None, seconds: float
+    journal: Journal, asker: Asker, git: GitState | None, sessions: list[str], seconds: float
 ) -> Project | None:
     if not (client := saved_client(journal, seconds)):
         return None
-    question = {"session_ref": asker.thread or asker.session, "task": asker.task}
+    session = asker.thread or asker.session
+    question = {"session_ref": session, "task": asker.task, "sessions": sessions}
     question |= {"repository": git["repository"], "branch": git["branch"]} if git else {}
     try:
         return msgspec.convert(client.post("/journal/situation", question), Project)

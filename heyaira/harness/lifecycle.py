@@ -54,11 +54,11 @@ def probe(
     journal: Journal, session: str | None = None, budget: int = DEFAULT_BUDGET
 ) -> dict[str, Any]:
     # Only the start of a thread needs these.
-    from heyaira.harness.liveness import working_sessions
+    from heyaira.harness.liveness import watched_sessions
     from heyaira.journal.recovery.probe import probe
 
-    git, working = git_state(journal.work_tree), working_sessions(journal)
-    return probe(journal, session, git=git, budget=budget, working=working)
+    git, watched = git_state(journal.work_tree), watched_sessions(journal)
+    return probe(journal, session, git=git, budget=budget, watched=watched)
 
 
 def import_transcript(journal: Journal, path: Path) -> Imported:

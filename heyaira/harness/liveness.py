@@ -2,11 +2,16 @@
 
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import psutil
 
-from heyaira.harness.thread_files import Thread
+from heyaira.continuity.records import Running
+from heyaira.harness.thread_files import State, Thread
 from heyaira.journal.place import Journal
+
+if TYPE_CHECKING:
+    from heyaira.journal.checkpoints import Watched
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh", "nu", "env")
 # With no process to watch, a turn counts as running for this many seconds after its last hook.
@@ -34,11 +39,26 @@ def is_alive(owner: tuple[int, float] | None) -> bool | None:
         return False
 
 
-def working_sessions(journal: Journal) -> set[str]:
-    working = set()
-    for thread in Thread.all(journal)[:_THREADS]:
-        if (state := thread.state()) and state["working"]:
-            alive = is_alive(thread.owner())
-            if alive or (alive is None and abs(time.time() - state["worked_at"]) < _UNWATCHED):
-                working.add(state["session"])
-    return working
+def as_running(thread: Thread) -> Running:
+    pid, started = thread.owner() or (0, 0)
+    return Running(pid=pid, started=int(started))
+
+
+def watched_sessions(journal: Journal) -> "dict[str, Watched]":
+    """What hooks have told of the latest threads, which their workers may not have saved yet."""
+    from heyaira.journal.checkpoints import Watched  # more than a prompt needs
+
+    return {
+        state["session"]: Watched(
+            as_running(thread) if _is_working(thread, state) else None, thread.offers()
+        )
+        for thread in Thread.all(journal)[:_THREADS]
+        if (state := thread.state())
+    }
+
+
+def _is_working(thread: Thread, state: State) -> bool:
+    if not state["working"]:
+        return False
+    alive = is_alive(thread.owner())
+    return abs(time.time() - state["worked_at"]) < _UNWATCHED if alive is None else alive

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from heyaira.continuity.briefing.succession import Offer, taken_up
 from heyaira.continuity.checkpoints.activity import activity_of
 from heyaira.continuity.checkpoints.quotes import last_prompt
 from heyaira.continuity.checkpoints.summary import summarize
 from heyaira.continuity.checkpoints.supplied import empty_summary, parse_summary
+from heyaira.continuity.checkpoints.taking_up import Offer, taken_up
 from heyaira.continuity.checkpoints.turns import Happening, split_turns
 from heyaira.continuity.limits import HEARTBEAT_SECONDS
 from heyaira.continuity.records import Checkpoint, GitState, Running, quoted_messages
@@ -43,7 +43,7 @@ class StoredCheckpoint(NamedTuple):
 
 
 class Watched(NamedTuple):
-    """What a thread's worker knows of it."""
+    """What a thread's hooks have told of it."""
 
     running: Running | None
     offers: Sequence[Offer]  # the unfinished work that it was told of
@@ -108,14 +108,23 @@ def save(
                 return checkpoint
 
 
-def current(db: Database, run: StoredRun) -> Checkpoint:
+def current(db: Database, run: StoredRun, watched: Watched | None = None) -> Checkpoint:
     """The last checkpoint; or, if more was said since, an unsaved one that has all of it."""
     state = history_state(db, run.branch)
     last = latest(db, run.session)
     if last and last.state == state:
         return as_checkpoint(last)
-    unsaved, _ = _draft(db, run, thread_records(db, run, _LAST_STEPS), state, last, None)
+    history = thread_records(db, run, _LAST_STEPS)
+    unsaved, _ = _draft(db, run, history, state, last, None)
+    if watched:
+        _add_watched(unsaved, watched, history)
     return {**unsaved, "id": run.id}  # the id under which `expand --item` makes it again
+
+
+def not_ahead(at: str, run: StoredRun) -> str:
+    """A fast clock's date must not keep a thread the newest. A run's dates have been set back."""
+    now = timestamp()
+    return at if at <= now else min(run.last_message_at or run.started_at, now)
 
 
 def latest(db: Database, session: str) -> StoredCheckpoint | None:
@@ -168,7 +177,7 @@ def _draft(
         agent=run.agent,
         machine=os.uname().nodename or "unnamed",
         # Dated by what it knows, so that an old thread imported today does not look recent.
-        at=min(history[-1]["at"] if history else run.started_at, timestamp()),
+        at=not_ahead(history[-1]["at"] if history else run.started_at, run),
         summary=empty_summary(),
         run=run.id,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypedDict, cast
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Match, Message
+from heyaira.continuity.records import Message
 from heyaira.continuity.steps import Step
 from heyaira.continuity.text import timestamp
 from heyaira.continuity.validation import clean_name
@@ -15,7 +15,6 @@ from heyaira.journal.place import Journal
 from heyaira.journal.rows import column, select, stored_json, with_sound_times
 from heyaira.journal.storage import StoredRun, add_event, latest_run, run_named
 
-_THREADS_TO_CHOOSE_FROM = 50
 # Of a row of `branches`. A hook may record a call in a thread of which no word is captured.
 _IS_VISIBLE = f"""(EXISTS (SELECT 1 FROM history WHERE branch = name AND {IS_MESSAGE})
     OR NOT EXISTS (SELECT 1 FROM history WHERE branch = name AND kind = 'step'))"""
@@ -178,27 +177,3 @@ def _branches(db: Database, name: str | None) -> list[Branch]:
         SELECT *, (SELECT count(*) FROM history WHERE branch = name AND {IS_MESSAGE}) AS messages
         FROM branches WHERE name = coalesce(?, name) AND {_IS_VISIBLE} ORDER BY created_at DESC"""
     return list(select(db, Branch, query, (name,)))
-
-
-def choose_thread(
-    db: Database, journal: Journal, session: str | None, git_branch: str | None = None
-) -> tuple[StoredRun | None, Match]:
-    """The latest run of the thread to recover, and the rule that chose it."""
-    if session is not None:
-        run = latest_run(db, clean_name(session, "session"))
-        said = f"SELECT 1 FROM history WHERE branch = ? AND {IS_MESSAGE}"
-        if run and db.execute(said, (run.branch,)).fetchone():
-            return run, "session"
-    threads = recent_sessions(db, _THREADS_TO_CHOOSE_FROM)
-    for thread in threads:
-        checkpointed = db.execute(
-            """SELECT json_extract(record, '$.git.branch') FROM checkpoints
-               WHERE session = ? ORDER BY seq DESC""",
-            (thread["session"],),
-        ).fetchone()
-        if git_branch and checkpointed and checkpointed[0]:
-            if checkpointed[0] == git_branch:
-                return latest_run(db, thread["session"]), "branch"
-        elif thread["work_tree"] == str(journal.work_tree):
-            return latest_run(db, thread["session"]), "work tree"
-    return (latest_run(db, threads[0]["session"]) if threads else None), "candidate"

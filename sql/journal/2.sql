@@ -65,6 +65,9 @@ UPDATE settings SET value = randomblob(32) WHERE name = 'cursor_key';
 
 -- The last prompt of each thread whose unfinished work was dismissed.
 CREATE TABLE dismissals (prompt TEXT PRIMARY KEY);
-CREATE INDEX checkpoints_of_open_work ON checkpoints (session) WHERE json_valid(record) AND (
-    json_array_length(record, '$.summary.next_steps') > 0
-    OR json_extract(record, '$.continues') IS NOT NULL);
+
+-- What a briefing looks for: unfinished threads, and their successors.
+CREATE INDEX checkpoints_unfinished ON checkpoints (json_extract(record, '$.at'))
+    WHERE json_valid(record) AND json_array_length(record, '$.summary.next_steps') > 0;
+CREATE INDEX checkpoints_by_predecessor ON checkpoints (json_extract(record, '$.continues.session'))
+    WHERE json_valid(record);

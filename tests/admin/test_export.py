@@ -27,6 +27,10 @@ INDEX = {"documents", "replaced_documents", "postings", "posted", "term_estimate
 BOOKKEEPING = {"_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock"}
 # A secret, and numbers that mean something in one database only.
 LEFT_OUT = {("projects", "cursor_key"), ("projects", "id"), ("members", "number")}
+# The database makes these from the record.
+LEFT_OUT |= {
+    ("checkpoints", name) for name in ("open_prompt", "predecessor", "taken_prompt", "is_same_work")
+}
 TOKEN = "ghp_" + "Zq7" * 12
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heyaira.continuity.briefing.order import arrange
+from heyaira.continuity.briefing.standing import cited
 from tests.continuity.situations import (
     GIT,
     NOW,
@@ -19,7 +20,7 @@ from tests.continuity.situations import (
     text_of,
     thread,
 )
-from tests.continuity.threads import local, user
+from tests.continuity.threads import local, step, user
 
 
 def filled_with(text):
@@ -106,3 +107,14 @@ def test_a_later_handoff_leads_though_this_machines_clock_is_ten_minutes_fast():
         return arrange(replace(known, now=NOW + fast)).choice.thread_leads
 
     assert not leads(3) and leads(1)
+
+
+def test_a_question_that_was_cut_short_does_not_lead_a_task():
+    assert leader(task(), thread(checkpoint("Where is the cache?"))) == "task"
+
+
+def test_another_uncommitted_file_is_not_the_work_of_a_thread_that_committed():
+    git = GIT | {"dirty_paths": [".env"], "dirty_total": 1}
+    commit = step("run", "git commit", commits=[{"id": "c" * 7, "subject": "Add retries"}])
+    assert cited(local(user("Add retries."), git=git)).uncommitted == (".env",)
+    assert cited(local(user("Add retries."), commit, git=git)).uncommitted == ()

@@ -55,7 +55,7 @@ def test_the_session_that_spoke_last_is_found(journal):
             begin_run(journal, session)
             say(journal, words, session)
     write(journal, [message("an import", "old", at=LONG_AGO)], imported=True)
-    say(journal, "hello", "after")
+    say(journal, "Add retries.", "after")
     order = [each["session"] for each in list_sessions(journal)]
     assert order == ["after", "one", "two", "before", "old"]
     assert lifecycle.probe(journal)["checkpoints"][0]["session"] == "after"

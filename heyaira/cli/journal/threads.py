@@ -12,11 +12,11 @@ from heyaira.continuity.checkpoints.prose import clip
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.text import age
 from heyaira.harness.briefing import PATIENT, Asker, gather
-from heyaira.harness.liveness import working_sessions
+from heyaira.harness.liveness import watched_sessions
 from heyaira.journal.connection import saved_client
 from heyaira.journal.dismissing import dismiss
 from heyaira.journal.place import Journal
-from heyaira.journal.recovery.threads import list_threads
+from heyaira.journal.recovery.listing import list_threads
 from heyaira.journal.sync import sync
 
 
@@ -26,7 +26,7 @@ from heyaira.journal.sync import sync
 @click.pass_obj
 def sessions_command(here: Journal, limit: int, as_json: bool) -> None:
     """List the threads with their state and first request, the last to speak first."""
-    listed = list_threads(here, limit, working_sessions(here))
+    listed = list_threads(here, limit, watched_sessions(here))
     if as_json:
         print_json(listed)
         return
@@ -52,7 +52,7 @@ def sessions_command(here: Journal, limit: int, as_json: bool) -> None:
 @click.pass_obj
 def dismiss_command(here: Journal, session: str, as_json: bool) -> None:
     """Take a thread's unfinished work out of the briefing. Nothing is deleted."""
-    situation, _ = gather(here, Asker(thread=session), patience=PATIENT)
+    situation = gather(here, Asker(thread=session), patience=PATIENT)
     thread = next((one for one in choose(situation).threads if one.match == "session"), None)
     if thread is None:
         message = "There is no such thread. `heyaira journal sessions` lists this machine's."

@@ -22,11 +22,12 @@ def brief(task_id: str | None, thread: str | None, as_json: bool) -> None:
     task = ids.parse_number(ids.TASK, task_id) if task_id else None
     if task_id and task is None:
         raise HeyAiraError("invalid_input", "--task must be a task's id, such as T-12.")
-    situation, failure = gather(Journal(), Asker(task=task, thread=thread), patience=PATIENT)
+    situation = gather(Journal(), Asker(task=task, thread=thread), patience=PATIENT)
     briefing = arrange(situation)
     choice = briefing.choice
     if task is not None and not choice.task:
-        raise HeyAiraError("not_found", failure or "This repository is not connected to a server.")
+        message = situation.absence or "This repository is not connected to a server."
+        raise HeyAiraError("not_found", message)
     if thread and not any(one.match == "session" for one in choice.threads):
         message = "There is no such thread. `heyaira journal sessions` lists this machine's."
         raise HeyAiraError("not_found", message)

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from heyaira.continuity import ids
 from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.order import Briefing, Topic
-from heyaira.continuity.briefing.situation import Project
+from heyaira.continuity.briefing.situation import Project, Thread
 from heyaira.continuity.briefing.thread_cards import thread_cards
 from heyaira.continuity.briefing.warnings import rules_cut
 from heyaira.continuity.budget.cards import Card, cut
 from heyaira.continuity.budget.sizes import present
+from heyaira.continuity.checkpoints.quotes import open_requests
+from heyaira.continuity.checkpoints.supplied import empty_summary
 from heyaira.continuity.project import Entry, Receipt, Task
 from heyaira.continuity.text import age
 
@@ -36,15 +39,14 @@ def as_cards(
         pieces[Topic.RULES_CUT] = [Card(fields={"warnings": warnings})]
     if choice.thread:
         pieces |= thread_cards(choice.thread, choice.now, header)
+        pieces[Topic.THREAD][0].goes_first = True  # though other threads' lines get room before it
         leading = pieces[Topic.THREAD] + pieces.get(Topic.REQUEST, [])[:1]
         for card in leading if choice.thread_leads else ():
             # The header and the request are in no group, and so must not push the task out.
             card.group, card.allowance = "", min(card.allowance, budget // 8)
     for thread in choice.other_threads:
-        cards = thread_cards(thread, choice.now)
-        said = [] if thread.is_live else [*cards[Topic.REQUEST], *cards[Topic.EARLIER_REQUESTS]]
         topic = Topic.OTHER_THREADS if thread.state == "finished" else Topic.OTHER_WORK
-        for card in [*cards[Topic.THREAD], *said[:1]]:
+        for card in _in_a_line(thread, choice.now):
             card.group, card.allowance = "other thread", 50
             pieces.setdefault(topic, []).append(card)
     shares = _shares(choice) if project else {}
@@ -73,6 +75,17 @@ def entry_covers(entry: Entry) -> list[str]:
     return [] if entry.type == "note" or entry.superseded_by else [f"{entry.type}s"]
 
 
+def _in_a_line(thread: Thread, now: datetime) -> list[Card]:
+    """Its header, and its request unless it is live."""
+    checkpoint, summary = thread.checkpoint.copy(), empty_summary()
+    summary["next_steps"] = open_requests(checkpoint)[:1]
+    summary["goals"] = checkpoint["summary"]["goals"][:1]
+    checkpoint["summary"] = summary
+    cards = thread_cards(replace(thread, checkpoint=checkpoint), now)
+    said = [] if thread.is_live else [*cards[Topic.REQUEST], *cards[Topic.EARLIER_REQUESTS]]
+    return [*cards[Topic.THREAD], *said[:1]]
+
+
 def _shares(choice: Choice) -> dict[str, float]:
     """So that long decisions leave room for the other open tasks."""
     return {
@@ -97,18 +110,20 @@ def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, l
             allowance = 40 + budget // 80 * (entry.number in project.bearing_on_task)
             if topic is Topic.CONSTRAINTS:
                 card = _entry(entry, ("id", "type", "title"), allowance)
-                rest = _entry(entry, ("body", "rationale", "author"), allowance, now)
-                rest = replace(rest, section=None, parent=card, covers=(), record="")
+                card.fields |= present(task_id=ids.format_id(ids.TASK, entry.task))
                 card.group = ""  # every rule gets its place
-                pieces.setdefault(Topic.RULES_IN_FULL, []).append(rest)
+                if entry.number in project.by_title:
+                    card.record = ""  # so that the cursor leads to its body
+                else:
+                    rest = _entry(entry, ("body", "rationale", "author"), allowance, now)
+                    rest = replace(rest, section=None, parent=card, covers=(), record="")
+                    pieces.setdefault(Topic.RULES_IN_FULL, []).append(rest)
             else:
                 card = _entry(entry, _ENTRY_FIELDS, allowance, now)
             pieces.setdefault(topic, []).append(card)
     manifest = present(chosen_by=choice.task and choice.task.rule) | project.counts
     pieces[Topic.SURROUNDINGS] = [Card(fields={"manifest": manifest})]
-    if beyond := _beyond_coverage(briefing, project):
-        more = f"next_cursor leads to whatever was cut or left out, and to: {beyond}"
-        pieces[Topic.SURROUNDINGS].append(Card(fields={"more": more}))
+    pieces[Topic.SURROUNDINGS].append(Card(fields={"more": _more(briefing, project)}))
     own = task and task.repository
     for bound in sorted(project.repositories, key=lambda bound: bound["repository"] != own):
         fields = present(url=bound["url"], default_branch=bound.get("default_branch"))
@@ -124,15 +139,17 @@ def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, l
     return pieces
 
 
-def _beyond_coverage(briefing: Briefing, project: Project) -> str:
-    """Why more is available even when `coverage` is complete."""
+def _more(briefing: Briefing, project: Project) -> str:
+    """What the cursor leads to, even when `coverage` is complete."""
     kinds = ("notes", "receipts", "done_tasks", "checkpoints", "messages")
     rest = [kind.replace("_", " ") for kind in kinds if project.counts.get(kind)]
     if project.counts.get("constraints", 0) > briefing.rules_in_force:
         rest.append("other tasks' rules")
+    if project.has_superseded:
+        rest.append("superseded entries")
     if any(one.task.version > 1 for one in project.tasks):
         rest.append("earlier task versions")
-    return ", ".join(rest) if rest != ["notes"] else ""
+    return f"next_cursor has: {', '.join(['what was left out', *rest])}"
 
 
 def _task_in_hand(

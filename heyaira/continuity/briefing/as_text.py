@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from heyaira.continuity.briefing.choice import Choice, is_merged
+from heyaira.continuity import ids
+from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.lines import Line, fit, size, under_headings
 from heyaira.continuity.briefing.order import Briefing, Topic
 from heyaira.continuity.briefing.quoting import facts, name, quote
-from heyaira.continuity.briefing.situation import OpenTask, Thread
+from heyaira.continuity.briefing.situation import OpenTask, Project, Thread
+from heyaira.continuity.briefing.standing import is_merged
 from heyaira.continuity.briefing.thread_text import git_line, thread_lines
 from heyaira.continuity.briefing.warnings import Caution, gone_paths, rules_cut
 from heyaira.continuity.checkpoints.quotes import open_requests
@@ -29,6 +31,7 @@ _TOOLS = (
     "work_finish take up and hand off a task; memory_add records a decision."
 )
 _COMMANDS = "`heyaira journal expand` reads more from this machine's journal."
+_SESSIONS = "`heyaira journal sessions` lists this machine's."
 _NOTHING = "No open task or unfinished work is waiting."
 _LEFT_OUT = "Some lines were left out for room."
 
@@ -56,21 +59,26 @@ def _lines(briefing: Briefing, cut: list[Caution]) -> Iterator[Line]:
     situation, choice = briefing.situation, briefing.choice
     for topic, warnings in ((Topic.WARNINGS, briefing.warnings), (Topic.RULES_CUT, cut)):
         yield from (Line(topic, "Warnings", f"- {one.text}") for one in warnings)
-    if not choice.work and not (choice.thread and choice.thread.match == "session"):
+    is_waiting = any(one.state == "unfinished" or one.match == "session" for one in choice.threads)
+    if not (choice.work or is_waiting or situation.absence or situation.journal_failure):
         yield Line(Topic.NEXT_STEP, "", _NOTHING)
     work = [_task(briefing, choice.task)] if choice.task else []
     if choice.thread:
         work.insert(0 if choice.thread_leads else 1, thread_lines(briefing, choice.thread))
     yield from chain(*work)
-    for topic, entries in briefing.memory.items():
-        yield from (_entry(briefing, topic, entry) for entry in entries)
+    if project := situation.project:
+        for topic, entries in briefing.memory.items():
+            yield from (_entry(briefing, project, topic, entry) for entry in entries)
+    if choice.unlisted:
+        text = f"- {choice.unlisted} or more were left unfinished beside these. {_SESSIONS}"
+        yield Line(Topic.OTHER_WORK, "Other threads", text)
     for thread in choice.other_threads:
         topic = Topic.OTHER_THREADS if thread.state == "finished" else Topic.OTHER_WORK
         yield Line(topic, "Other threads", _other_thread(thread, choice))
     for one in choice.other_tasks:
         text = f"- {one.task.id} ({one.task.status}): {quote(one.task.title, 200)}"
         yield Line(Topic.OTHER_TASKS, "Other open tasks", text)
-    if situation.git:
+    if situation.git and (choice.task or choice.thread):
         yield Line(Topic.SURROUNDINGS, "This work tree, now", git_line(situation.git))
 
 
@@ -80,7 +88,8 @@ def _other_thread(thread: Thread, choice: Choice) -> str:
     requests = open_requests(thread.checkpoint) or thread.checkpoint["summary"]["goals"]
     # A thread that has work of its own must not be drawn to another's, nor any to a live one's.
     is_told = not thread.is_live and not (choice.thread and choice.thread.match == "session")
-    request = f": {quote(requests[0]['text'], 160)}" if requests and is_told else ""
+    limit = 100 if thread.state == "finished" else 160
+    request = f": {quote(requests[0]['text'], limit)}" if requests and is_told else ""
     return f"- {thread.state} ({agent}, {when} ago, {told}){request}"
 
 
@@ -116,16 +125,18 @@ def _task(briefing: Briefing, in_hand: OpenTask) -> Iterator[Line]:
         yield Line(Topic.HANDOFF, heading, f"- Last receipt: id {receipt.id}, {told}")
 
 
-def _entry(briefing: Briefing, topic: Topic, entry: Entry) -> Line:
-    project = briefing.situation.project
-    heading = f"Memory of project {name(project.name)}" if project else ""
+def _entry(briefing: Briefing, project: Project, topic: Topic, entry: Entry) -> Line:
     gone = gone_paths(entry, briefing.situation)
     mark = f" [may be out of date: {gone}]" if gone else ""
     body = f" {quote(entry.body, 700)}" if entry.body not in ("", entry.title) else ""
     why = f" because {quote(entry.rationale, 500)}" if entry.rationale else ""
     told = facts(author=entry.author, age=age(entry.created_at, briefing.choice.now))
-    whole = f"- {entry.type} {entry.id} ({told}): {quote(entry.title, 300)}{body}{why}{mark}"
+    title = quote(entry.title, 300)
+    whole = f"({told}): {title}{body}{why}{mark}"
     if topic is not Topic.CONSTRAINTS:
-        return Line(topic, heading, whole)
-    title = f"- constraint {entry.id}: {quote(entry.title, 300)}{mark}"
-    return Line(topic, heading, title, fuller=[(Topic.RULES_IN_FULL, whole)])
+        heading = f"Memory of project {name(project.name)}"
+        return Line(topic, heading, f"- {entry.type} {entry.id} {whole}")
+    lead = f"- {entry.id}" + (f" for {ids.format_id(ids.TASK, entry.task)}" if entry.task else "")
+    fuller = [] if entry.number in project.by_title else [(Topic.RULES_IN_FULL, f"{lead} {whole}")]
+    heading = f"Constraints in force in project {name(project.name)}"
+    return Line(topic, heading, f"{lead}: {title}{mark}", fuller=fuller)

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from heyaira.continuity import ids
-from heyaira.continuity.briefing.cited import MERGED, Cited, Standing
 from heyaira.continuity.briefing.situation import LocalThread, OpenTask, Situation, Thread
+from heyaira.continuity.briefing.standing import is_merged
 from heyaira.continuity.briefing.succession import joined
-from heyaira.continuity.checkpoints.cues import is_question, says_nothing
+from heyaira.continuity.checkpoints.cues import is_question
 from heyaira.continuity.checkpoints.quotes import last_prompt, open_requests
+from heyaira.continuity.checkpoints.taking_up import Offer, offer
+from heyaira.continuity.limits import UNFINISHED_DAYS
 from heyaira.continuity.records import Match
 
 # After this long a thread shrinks to a line.
-IN_FRONT = {"unfinished": timedelta(days=14), "finished": timedelta(days=3)}
+IN_FRONT = {"unfinished": timedelta(days=UNFINISHED_DAYS), "finished": timedelta(days=3)}
 _LINES = {"live": 6, "unfinished": 6, "finished": 2}
 _RANKS: dict[Match, int] = {"session": 0, "task": 1, "branch": 2, "work tree": 2, "candidate": 3}
 
@@ -28,6 +30,7 @@ class Choice:
     held_tasks: Sequence[OpenTask] = ()  # live threads are at them
     other_tasks: Sequence[OpenTask] = ()
     other_threads: Sequence[Thread] = ()  # each gets a line
+    unlisted: int = 0  # unfinished threads beyond those
 
     @property
     def work(self) -> Thread | OpenTask | None:
@@ -40,6 +43,18 @@ class Choice:
     def threads(self) -> list[Thread]:
         return [*filter(None, [self.thread]), *self.other_threads]
 
+    @property
+    def offers(self) -> list[Offer]:
+        """By which to tell, later, whether the asker took up one of these threads' work."""
+        first = self.thread
+        # A task may lead, and "continue" still mean what this thread was doing about it.
+        is_meant = first and (self.thread_leads or first.match == "task" or first.names_no_work)
+        return [
+            offer(one.checkpoint, is_in_front=bool(is_meant) and one is first)
+            for one in self.threads
+            if one.state == "unfinished"
+        ]
+
 
 def choose(situation: Situation) -> Choice:
     now = situation.project.now if situation.project else situation.now
@@ -50,7 +65,7 @@ def choose(situation: Situation) -> Choice:
     threads = [replace(one, match=_match(one, task, situation)) for one in known]
     threads = [one for one in threads if one.match == "session" or not _is_over(one, situation)]
     threads.sort(key=lambda one: one.at, reverse=True)
-    threads.sort(key=lambda one: (one.match != "session", _is_aside(one), _RANKS[one.match]))
+    threads.sort(key=_place)
     thread = next((one for one in threads if _may_be_in_front(one, now, situation.session)), None)
     others = [one for one in threads if one is not thread]
     is_own = thread is not None and thread.match == "session"
@@ -68,36 +83,8 @@ def choose(situation: Situation) -> Choice:
             for state, most in _LINES.items()
             for one in [other for other in others if other.state == state][:most]
         ],
+        unlisted=len([one for one in others if one.state == "unfinished"][_LINES["unfinished"] :]),
     )
-
-
-def cited(work: Thread | OpenTask) -> Cited | None:
-    """Where the record says that it was left."""
-    if isinstance(work, OpenTask):
-        task, receipt = work.task, work.receipt
-        start, result = (receipt.start_commit, receipt.result_commit) if receipt else (None, None)
-        has_commits = None  # the task may keep the commit of an earlier receipt
-        if result:
-            has_commits = not (start and result.startswith(start[:7]))
-        elif start and task.commit == start:
-            has_commits = False
-        return Cited(task.commit, task.branch, has_commits) if task.commit else None
-    git, activity = work.checkpoint.get("git"), work.checkpoint.get("activity")
-    if not (git and git["commit"]):
-        return None
-    committed = activity and activity["changes"]["commits"]
-    unsaved = [path for path in git["dirty_paths"] if path in work.edited] or git["dirty_paths"]
-    return Cited(git["commit"], git["branch"], True if committed else None, tuple(unsaved))
-
-
-def standing(work: Thread | OpenTask, situation: Situation) -> Standing | None:
-    place = cited(work)
-    return situation.findings.standings.get(place) if place else None
-
-
-def is_merged(work: Thread | OpenTask, situation: Situation) -> bool:
-    found = standing(work, situation)
-    return found is not None and found.label in MERGED
 
 
 def _known_threads(situation: Situation, now: datetime) -> list[Thread]:
@@ -167,10 +154,11 @@ def _is_over(thread: Thread, situation: Situation) -> bool:
     if thread.state != "unfinished":
         return False
     checkpoint = thread.checkpoint
-    if checkpoint.get("dismissed") or last_prompt(checkpoint) in situation.dismissed:
+    is_dismissed = checkpoint.get("dismissed") or last_prompt(checkpoint) in situation.dismissed
+    if is_dismissed or thread.was_taken_back:
         return True
-    # A task that it had left, or that had ended, before this request is not this work's.
-    asked_at = datetime.fromisoformat(open_requests(checkpoint)[0]["at"])
+    # A task that it had left, or that had ended, before the user last asked is not this work's.
+    asked_at = datetime.fromisoformat(open_requests(checkpoint)[-1]["at"])
     began = thread.at - (datetime.fromisoformat(checkpoint["at"]) - asked_at)
     ended = thread.task_ended_at
     if ended and min(ended, thread.left_task_at or ended) >= began:
@@ -178,11 +166,15 @@ def _is_over(thread: Thread, situation: Situation) -> bool:
     return is_merged(thread, situation)
 
 
-def _is_aside(thread: Thread) -> tuple[bool, bool]:
-    """Unfinished work goes first, and a question that was cut short after it."""
+def _place(thread: Thread) -> tuple[bool, bool, bool, int]:
+    """Unfinished work goes first; then what may be no work at all; then finished threads."""
+    is_aside = _is_cut_question(thread) or (thread.names_no_work and thread.match != "task")
+    return thread.match != "session", thread.state == "finished", is_aside, _RANKS[thread.match]
+
+
+def _is_cut_question(thread: Thread) -> bool:
     requests = open_requests(thread.checkpoint)
-    words = requests[0]["text"] if requests else ""
-    return not requests, not thread.edited and (is_question(words) or says_nothing(words))
+    return len(requests) == 1 and not thread.edited and is_question(requests[0]["text"].strip())
 
 
 def _may_be_in_front(thread: Thread, now: datetime, asker: str | None) -> bool:
@@ -190,6 +182,8 @@ def _may_be_in_front(thread: Thread, now: datetime, asker: str | None) -> bool:
         return False
     if thread.match == "session":
         return True
+    if thread.names_no_work and "activity" not in thread.checkpoint and thread.match != "task":
+        return False
     bears_on_us = thread.state == "unfinished" or thread.match != "candidate"
     return bears_on_us and now - thread.at <= IN_FRONT[thread.state]
 
@@ -200,6 +194,8 @@ def _leads(thread: Thread, task: OpenTask | None, situation: Situation) -> bool:
     if task.rule == "task_id" and thread.match != "task":
         return False
     if not open_requests(thread.checkpoint) or thread.match == "candidate":
+        return False
+    if thread.names_no_work or (_is_cut_question(thread) and thread.match != "session"):
         return False
     # A thread that went on after the handoff knows more. A task that was only filed is no handoff.
     is_handoff = task.task.version > 1 and not is_merged(task, situation)

@@ -1,6 +1,7 @@
 """What the record cites in a repository, and what Git can find out about it."""
 
 import re
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 Label = Literal[
@@ -30,6 +31,7 @@ class Cited(NamedTuple):
     branch: str | None
     has_own_commits: bool | None  # None if the record does not say
     uncommitted: tuple[str, ...] = ()
+    asked_at: datetime | None = None  # a merge before the user last asked did not end it
 
 
 class Standing(NamedTuple):

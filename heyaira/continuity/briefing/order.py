@@ -15,7 +15,7 @@ from heyaira.continuity.project import ERASED, Entry, EntryType
 
 T = TypeVar("T")
 
-_RULE_BYTES = 24  # the least that a rule takes beside its title
+_RULE_BYTES = 12  # the least that a rule takes beside its title
 
 
 class Topic(Enum):
@@ -108,6 +108,7 @@ _AFTERMATH = (
     Part(Topic.CONTEXT, 1),
     Part(Topic.EARLIER_REQUESTS, 2),
     Part(Topic.FULLER_CONTEXT, 1),
+    Part(Topic.STEPS, 3),
 )
 # These take turns, so that a long list cannot crowd out the others.
 _HISTORY = tuple(
@@ -205,10 +206,10 @@ def _order(choice: Choice, has_too_many_rules: bool) -> list[Part]:
         Part(Topic.OTHER_WORK),
         Part(Topic.CONSTRAINTS, 20 if has_too_many_rules else None),
         Part(Topic.TASK_BACKGROUND),
-        Part(Topic.RULES_IN_FULL, 4),
+        Part(Topic.RULES_IN_FULL, 0 if has_too_many_rules else 4),
         *(_COURSE if is_in_front else ()),
         Part(Topic.DECISIONS, 2),
-        Part(Topic.RULES_IN_FULL, 12),
+        Part(Topic.RULES_IN_FULL, 0 if has_too_many_rules else 12),
         Part(Topic.DECISIONS, 2),
         *(_WORK if matches else request),
         Part(Topic.TASK_NOTES, 3),

@@ -6,6 +6,7 @@ from typing import Literal
 
 from heyaira.continuity.briefing.cited import GitFindings
 from heyaira.continuity.briefing.trail import Trail
+from heyaira.continuity.checkpoints.going_on import names_no_work
 from heyaira.continuity.checkpoints.quotes import open_requests
 from heyaira.continuity.project import Entry, Receipt, Repository, Task
 from heyaira.continuity.records import Checkpoint, GitState, Match
@@ -23,9 +24,10 @@ class Thread:
     task: int | None = None
     left_task_at: datetime | None = None  # when its receipt was finished
     task_ended_at: datetime | None = None
-    # These two are worked out when the work is chosen.
+    # These three are worked out when the work is chosen.
     match: Match = "candidate"
     predecessors: tuple[str, ...] = ()  # the sessions whose work it took up
+    was_taken_back: bool = False  # the first of those has been resumed since
 
     @property
     def session(self) -> str:
@@ -36,6 +38,13 @@ class Thread:
         if self.is_live:
             return "live"
         return "unfinished" if open_requests(self.checkpoint) else "finished"
+
+    @property
+    def names_no_work(self) -> bool:
+        """All that it was asked is a greeting, or to go on with work that is not known."""
+        requests, goals = open_requests(self.checkpoint), self.checkpoint["summary"]["goals"]
+        said = [*requests, *(one for one in goals if one["by"] == "user")]
+        return bool(requests) and all(names_no_work(one["text"]) for one in said)
 
     @property
     def branch(self) -> str | None:
@@ -74,11 +83,13 @@ class Project:
     tasks: list[OpenTask] = field(default_factory=list)  # by rule, then the newest first
     entries: list[Entry] = field(default_factory=list)  # those that bear on the work come first
     bearing_on_task: frozenset[int] = frozenset()
+    by_title: frozenset[int] = frozenset()  # the constraints whose bodies were not fetched
     general_rules: int = 0  # how many constraints are tied to no task
     threads: list[Thread] = field(default_factory=list)
     repositories: list[Repository] = field(default_factory=list)
     is_foreign: bool = False  # the asker's repository is none of those
     counts: dict[str, int] = field(default_factory=dict)  # of each kind of record
+    has_superseded: bool = False  # entries, which `counts` leaves out
     totals: dict[str, int] = field(default_factory=dict)  # of each category of `coverage`
 
 
@@ -90,6 +101,7 @@ class Situation:
     branch: str | None = None
     project: Project | None = None
     absence: str | None = None  # why the server did not answer
+    journal_failure: str | None = None
     threads: list[LocalThread] = field(default_factory=list)
     dismissed: frozenset[str] = frozenset()  # the last prompts of other clones' dismissed threads
     git: GitState | None = None  # the asker's work tree, now

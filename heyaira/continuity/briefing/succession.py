@@ -1,95 +1,30 @@
-"""Work that passes from thread to thread: telling who took it up, and telling it as one."""
+"""Work that passed from thread to thread, told as one."""
 
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypedDict
 
 from heyaira.continuity.briefing.situation import LocalThread, Thread
 from heyaira.continuity.briefing.trail import Trail
 from heyaira.continuity.checkpoints import quotes as label
-from heyaira.continuity.checkpoints.activity import edited_by
-from heyaira.continuity.checkpoints.cues import asks_to_go_on, is_go_ahead, is_question
+from heyaira.continuity.checkpoints.going_on import names_no_work
 from heyaira.continuity.checkpoints.quotes import last_prompt, open_requests
-from heyaira.continuity.checkpoints.turns import Turn
-from heyaira.continuity.records import Activity, Checkpoint, Quote, Succession, Summary
-from heyaira.continuity.search.terms import terms
-
-_REQUEST_CHARACTERS = 2_000
-# A prompt this short names no work of its own, in any language.
-_BARE_WORDS, _BARE_CHARACTERS = 3, 24
-
-
-class Offer(TypedDict):
-    """Unfinished work that a thread was told of. With digests it holds no text to forget."""
-
-    session: str
-    last_prompt: str
-    is_in_front: bool
-    paths: list[int]
-    terms: list[int]
-
-
-def offer(thread: Thread, *, is_in_front: bool) -> Offer:
-    request = open_requests(thread.checkpoint)[0]["text"]
-    return Offer(
-        session=thread.session,
-        last_prompt=last_prompt(thread.checkpoint),
-        is_in_front=is_in_front,
-        paths=sorted(_digests(thread.edited)),
-        terms=sorted(_terms(request)),
-    )
-
-
-def taken_up(turns: Sequence[Turn], offers: Sequence[Offer]) -> Succession | None:
-    """The work that a thread went on with. In doubt none, since that would hide the work."""
-    for number, turn in enumerate(turns if offers else ()):
-        for one in offers if turn.requests else ():
-            if _takes_up(turn, one, is_first=not number):
-                return Succession(
-                    session=one["session"],
-                    last_prompt=one["last_prompt"],
-                    request=turn.requests[0]["id"],
-                )
-    return None
-
-
-def _takes_up(turn: Turn, work: Offer, *, is_first: bool) -> bool:
-    prompt = turn.requests[0]["text"].strip()
-    is_bare = len(prompt) <= _BARE_CHARACTERS and len(prompt.split()) <= _BARE_WORDS
-    edited, shared = _digests(edited_by(turn.steps)), _terms(prompt).intersection(work["terms"])
-    same_files = len(edited.intersection(work["paths"]))
-    if same_files and same_files * 2 >= min(len(edited), len(work["paths"])):
-        return is_bare or asks_to_go_on(prompt) or len(shared) >= 2
-    if is_question(prompt):
-        return False
-    is_asked_again = len(shared) >= 2 and len(shared) >= 0.7 * len(work["terms"])
-    if is_asked_again or (shared and asks_to_go_on(prompt)):
-        return bool(edited) or not turn.answer or is_first
-    # Until the turn is answered nothing can be lost, so any bare prompt will do.
-    return (
-        is_first and work["is_in_front"] and (is_go_ahead(prompt) or (is_bare and not turn.answer))
-    )
-
-
-def _terms(text: str) -> set[int]:
-    return _digests(terms(text[:_REQUEST_CHARACTERS]))
-
-
-def _digests(texts: Iterable[str]) -> set[int]:
-    return {zlib.crc32(text.encode()) for text in texts}
+from heyaira.continuity.records import Activity, Checkpoint, Quote, Summary
 
 
 def joined(threads: Sequence[Thread]) -> list[Thread]:
     """Each line of succession as its last thread, which keeps all that the earlier ones had."""
     by_session = {one.session: one for one in threads}
 
-    def predecessor(thread: Thread) -> Thread | None:
+    def named(thread: Thread) -> Thread | None:
         link = thread.checkpoint.get("continues")
-        earlier = by_session.get(link["session"]) if link else None
+        return by_session.get(link["session"]) if link else None
+
+    def predecessor(thread: Thread) -> Thread | None:
         # One that was resumed since has work of its own again.
-        stands = link and earlier and last_prompt(earlier.checkpoint) == link["last_prompt"]
-        return earlier if stands and earlier and earlier.state == "unfinished" else None
+        if not (earlier := named(thread)) or earlier.state != "unfinished":
+            return None
+        stands = last_prompt(earlier.checkpoint) == thread.checkpoint["continues"]["last_prompt"]
+        return earlier if stands else None
 
     taken = {earlier.session for earlier in map(predecessor, threads) if earlier}
     works = []
@@ -97,28 +32,40 @@ def joined(threads: Sequence[Thread]) -> list[Thread]:
         line = [last]
         while (earlier := predecessor(line[-1])) and not any(earlier is one for one in line):
             line.append(earlier)
+        resumed = named(line[-1])
+        is_one_work = all(is_same_work(one.checkpoint) for one in line)
+        is_back = is_one_work and resumed and resumed.at >= last.at
         work = line.pop()
         while line:
             work = _after(work, line.pop())
-        works.append(work)
+        works.append(replace(work, was_taken_back=True) if is_back else work)
     return works
+
+
+def is_same_work(checkpoint: Checkpoint) -> bool:
+    """Whether its last request is the one with which it took up another thread's work."""
+    link, goals = checkpoint.get("continues"), checkpoint["summary"]["goals"]
+    return bool(link and goals and goals[0]["sources"][:1] == [link["request"]])
 
 
 def _after(earlier: Thread, later: Thread) -> Thread:
     before, after = earlier.checkpoint, later.checkpoint
-    goals = after["summary"]["goals"]
-    # Else the later thread has finished that work, and gone on to other requests.
-    is_same_work = bool(goals) and goals[0]["sources"][:1] == [after["continues"]["request"]]
-    checkpoint: Checkpoint = {**after, "summary": _summary(before, after, is_same_work)}
-    if activity := _activity(before.get("activity"), after.get("activity"), is_same_work):
+    is_same = is_same_work(after)
+    checkpoint: Checkpoint = {**after, "summary": _summary(before, after, is_same)}
+    if activity := _activity(before.get("activity"), after.get("activity"), is_same):
         checkpoint["activity"] = activity
     thread = replace(
         later, checkpoint=checkpoint, predecessors=(*earlier.predecessors, earlier.session)
     )
-    if not is_same_work:
+    if not is_same:
         return thread
     if later.task is None:
-        thread = replace(thread, task=earlier.task, task_ended_at=earlier.task_ended_at)
+        thread = replace(
+            thread,
+            task=earlier.task,
+            left_task_at=earlier.left_task_at,
+            task_ended_at=earlier.task_ended_at,
+        )
     if isinstance(thread, LocalThread) and isinstance(earlier, LocalThread):
         first, then = earlier.trail, thread.trail
         thread = replace(
@@ -127,7 +74,7 @@ def _after(earlier: Thread, later: Thread) -> Thread:
     return thread
 
 
-def _summary(before: Checkpoint, after: Checkpoint, is_same_work: bool) -> Summary:
+def _summary(before: Checkpoint, after: Checkpoint, is_same: bool) -> Summary:
     old, new = before["summary"], after["summary"]
     request, *additions = open_requests(before)
     older = [one for one in old["goals"] if one != request]
@@ -139,8 +86,9 @@ def _summary(before: Checkpoint, after: Checkpoint, is_same_work: bool) -> Summa
         next_steps=new["next_steps"],
         progress=new["progress"],
     )
-    if is_same_work:
+    if is_same:
         taking_up, *later = new["goals"]
+        additions = [one for one in additions if not _is_bare(one)]
         additions.append(taking_up | {"label": label.TAKEN_UP})
         summary["progress"] = new["progress"] + old["progress"]
         if new["next_steps"]:
@@ -156,14 +104,16 @@ def _summary(before: Checkpoint, after: Checkpoint, is_same_work: bool) -> Summa
     return summary
 
 
+def _is_bare(said: Quote) -> bool:
+    return said.get("label") == label.TAKEN_UP and names_no_work(said["text"])
+
+
 def _as_earlier(said: Quote) -> Quote:
     return said | {"label": label.EARLIER_PLAN if said["by"] == "assistant" else "earlier thread"}
 
 
-def _activity(
-    before: Activity | None, after: Activity | None, is_same_work: bool
-) -> Activity | None:
-    if before is None or (after is None and not is_same_work):
+def _activity(before: Activity | None, after: Activity | None, is_same: bool) -> Activity | None:
+    if before is None or (after is None and not is_same):
         return after
     if after is None:
         after = before.copy()
@@ -171,7 +121,7 @@ def _activity(
         return after
     activity = after | {"earlier": after["earlier"] + before["earlier"]}
     old, new = before["changes"], after["changes"]
-    if not is_same_work:
+    if not is_same:
         activity["earlier"].insert(len(after["earlier"]), old)
         return activity
     edited = list(dict.fromkeys(new["edited"] + old["edited"]))

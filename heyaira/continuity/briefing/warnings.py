@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from heyaira.continuity.briefing.choice import Choice, cited, holders, standing
+from heyaira.continuity.briefing.choice import Choice, holders
 from heyaira.continuity.briefing.cited import MERGED, named_paths
 from heyaira.continuity.briefing.quoting import name, names, quote
 from heyaira.continuity.briefing.situation import LocalThread, OpenTask, Situation, Thread
+from heyaira.continuity.briefing.standing import cited, standing
 from heyaira.continuity.project import Entry
 from heyaira.continuity.records import GitState
 from heyaira.continuity.remotes import FOREIGN_REPOSITORY
@@ -35,7 +36,19 @@ def cautions(situation: Situation, choice: Choice, entries: Sequence[Entry]) -> 
             "The server is away, so this comes from this machine's journal alone, without the "
             f"project's tasks and decisions: {quote(situation.absence, 200)}",
         )
+    if situation.journal_failure:
+        yield Caution(
+            "journal_away",
+            "This machine's journal could not be read, so its latest threads may be missing "
+            f"here, live ones too: {quote(situation.journal_failure, 200)}",
+        )
     if isinstance(choice.work, Thread):
+        if choice.work.names_no_work and choice.work.match != "session":
+            yield Caution(
+                "request_unknown",
+                "The thread below was going on with work whose request is not on record. "
+                "Ask the user what that was.",
+            )
         yield from _left_behind(choice.work, situation)
     if choice.work and (unsaved := _unsaved(situation.git)):
         text = f"This work tree, on machine {name(situation.machine)}, has {unsaved}."

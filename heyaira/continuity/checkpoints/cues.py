@@ -8,7 +8,7 @@ import re
 from heyaira.continuity.checkpoints.prose import sentences, without_code
 
 
-def _cue(pattern: str) -> re.Pattern[str]:
+def cue(pattern: str) -> re.Pattern[str]:
     # People type "dont" and "lets", but "id" and "well" are words of their own.
     pattern = pattern.replace("n't", "n'?t").replace("let's", "let'?s")
     return re.compile(pattern.replace("'", "['’]"), re.IGNORECASE)
@@ -16,14 +16,14 @@ def _cue(pattern: str) -> re.Pattern[str]:
 
 _CLAUSE = r"(?:^[-*•\d.) ]{0,6}|[,;:(—] ?| - |\b(?:and|but|also|please|just|so) )"
 # An order so plain that it counts even inside a long pasted text.
-_PLAIN_ORDER = _cue(
+_PLAIN_ORDER = cue(
     r"^[-*•\d.) ]{0,6}(?:(?:also|and|please),? ){0,2}(?:never|always|don't|do not)\b"
     r"|^\W{0,4}(?:important|rule|constraint|requirement)s?:"
     r"|\b(?:from now on|going forward|under no circumstances|standing (?:order|rule)"
     r"|you (?:must|(?:should |may )?never|should always|may not))\b"
 )
 # An imperative, a rule, a habit or a permission, which count only in what the user typed.
-_ORDER = _cue(
+_ORDER = cue(
     _CLAUSE + r"(?:(?:never|always)(?! (?:mind|\w*[^s\W]s|\w{3,}[^e\W]ed)\b)|do not"
     r"|don't(?! (?:know|think|see|understand|get|have|worry)\b)|avoid|make sure|ensure|remember"
     r"|stick (?:to|with)|stop \w+ing|only (?:use|edit|touch|change)|use only|prefer|no (?:new|more)"
@@ -36,7 +36,7 @@ _ORDER = _cue(
     r"|without (?:changing|breaking|touching|adding|asking)"
     r"|(?:do|make|use|write) (?:\w+ ){1,2}commits)\b"
 )
-_WITHDRAWAL = _cue(
+_WITHDRAWAL = cue(
     _CLAUSE + r"(?:(?:actually|you can) )?(?:(?:forget|ignore|disregard|scratch|drop|lift) "
     r"(?:(?:\S+ ){0,5}(?:rule|constraint|restriction|instruction)s?\b"
     r"|what i (?:said|told)|that\W*$)|never ?mind\b)"
@@ -44,42 +44,26 @@ _WITHDRAWAL = _cue(
     r"|(?:don't|doesn't) (?:apply|need to|have to) .{0,80}any ?more)\b"
 )
 # A permission or a replacement, which changes an order only if it is about the same thing.
-_CHANGE = _cue(
+_CHANGE = cue(
     r"\b(?:you (?:can|may)(?! (?:not|never|only|see|find|tell|read|look)\b)(?= )|feel free"
     r"|you(?:'re| are) (?:now )?(?:allowed|free) to|(?:it's|it is) (?:now )?(?:fine|ok|okay) to"
     r"|(?:is|are) (?:fine|ok|okay|allowed) (?:now|again|after all)|no need to"
     r"|from now on.{0,80}instead of|instead of.{0,80}from now on)\b"
 )
-_ONLY_ONCE = _cue(r"\b(?:this (?:once|time|one)|for now|still|but (?:never|not|don't|do not))\b")
-_QUESTION = _cue(
+_ONLY_ONCE = cue(r"\b(?:this (?:once|time|one)|for now|still|but (?:never|not|don't|do not))\b")
+_QUESTION = cue(
     r"^\W{0,4}(?:(?:so|and|but|ok),? )?(?:why|is|are|does"
     r"|(?:what|how|who|where|which)(?:'?s| (?:is|are|do|does|did|would|could|can|about|should)))\b"
 )
-_REQUEST = _cue(r"\b(?:can|could|would|will) (?:you|we)\b|\bplease\b")
-_FILLER = _cue(
+_REQUEST = cue(r"\b(?:can|could|would|will) (?:you|we)\b|\bplease\b")
+FILLER_WORDS = (
     r"\b(?:ok|okay|yes|yeah|yep|sure|please|thanks|thank you|great|good|cool|hi|hello|hey|let's"
     r"|now|just|so|and|then|do|go|on|ahead|that|this|it|continue|keep|going|what's|next"
-    r"|can|we|you|add|implement|patch|fix|try|with|sounds|proceed)\b|[\W\d]"
+    r"|can|we|you|add|implement|patch|fix|try|with|sounds|proceed)\b"
 )
-# The one cue that is not English only: the word with which people hand work to a fresh thread.
-_GO_ON_IN_ENGLISH = (
-    r"\b(?:continue|carry on|go on|go ahead|keep going|resume|proceed|finish|take over|pick"
-    r"(?= (?:\w+ )?up\b))\b"
-)
-_GO_ON = (
-    rf"{_GO_ON_IN_ENGLISH}|\b(?:weiter\w*|fortfahren|fortsetzen|fortsätt|fortsæt|jatka|ga door"
-    r"|doorgaan|poursui\w+|reprend\w*|contin[úu](?:a|ar|er|ez|ons)|sigue|prosegui|prossiga|dalej"
-    r"|kontynuuj\w*|pokra[čc]uj\w*|folytasd|devam|lanjut\w*"
-    r"|tiếp tục|продолж\w+|продовж\w+|дальше|συν[έε]χ\w+|המשך|تابع|أكمل|استمر)\b"
-    r"|继续|繼續|接着|続け|続き|再開|계속|이어서|ต่อ|जारी"
-)
-_ABOUT_THE_WORK = (
-    r"\b(?:where|from|left|off|stopped|the|your|my|last|previous|earlier|other|unfinished|work|job"
-    r"|task|thread|session|agent|codex|claude|was|were|doing|what|working|i|up|in|of|started|there)\b"
-)
+_FILLER = cue(rf"{FILLER_WORDS}|[\W\d]")
 # A longer prompt is a specification or pasted output, where "must" may be about anything.
 _TYPED_CHARACTERS = 700
-_GO_AHEAD_CHARACTERS = 200
 
 
 def standing_orders(prompt: str, *, opening: bool) -> list[str]:
@@ -114,18 +98,6 @@ def is_question(text: str) -> bool:
     """It asks to be told something, as opposed to asking for work."""
     asks = text.endswith(("?", "？")) and not _REQUEST.search(text)
     return asks or bool(_QUESTION.match(text))
-
-
-def asks_to_go_on(prompt: str) -> bool:
-    return len(prompt) <= _GO_AHEAD_CHARACTERS and bool(_cue(_GO_ON).search(prompt))
-
-
-def is_go_ahead(prompt: str) -> bool:
-    """It asks to go on, and names no work."""
-    named = _FILLER.sub(" ", _cue(f"{_GO_ON}|{_ABOUT_THE_WORK}").sub(" ", prompt)).split()
-    # Another language's "please" is not known, so a word or two of it may remain.
-    is_english = _cue(_GO_ON_IN_ENGLISH).search(prompt)
-    return asks_to_go_on(prompt) and len(named) <= (0 if is_english else 2)
 
 
 def says_nothing(prompt: str) -> bool:

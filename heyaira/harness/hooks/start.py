@@ -3,9 +3,8 @@
 from contextlib import suppress
 
 from heyaira.continuity.briefing.as_text import as_text
-from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.order import arrange
-from heyaira.continuity.briefing.succession import offer
+from heyaira.continuity.briefing.situation import Situation
 from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.briefing import Asker, Errand, gather
 from heyaira.harness.hooks.health import note_outcome
@@ -26,14 +25,15 @@ def begin_thread(
     own = [state] if capture else []
     behind = _behind(journal, connection, session) if capture else {}
     states = [*own, *behind.values()]
-    situation, failure = gather(
-        journal, Asker(session), lambda: _catch_up(journal, connection, states)
-    )
+    situation = gather(journal, Asker(session), lambda: _catch_up(journal, connection, states))
+    failure = situation.absence or situation.journal_failure
     briefing = arrange(situation)
     with suppress(OSError):
         note_outcome(journal, state["harness"], "briefing", failure)
         if capture:
-            _note_offers(Thread.of(journal, session), briefing.choice)
+            # For a thread that is resumed, what it was told at first still counts.
+            if not (goes_on or _has_spoken(situation)):
+                Thread.of(journal, session).set_offers(briefing.choice.offers)
             _register(journal, state, goes_on)
         for earlier in behind:
             earlier.wake()
@@ -61,14 +61,9 @@ def _catch_up(journal: Journal, connection: Connection | None, states: list[Stat
                     catch_up.store_all(connection)
 
 
-def _note_offers(thread: Thread, choice: Choice) -> None:
-    """Its worker tells from these whether it takes up another thread's work."""
-    if choice.thread and choice.thread.match == "session":
-        return  # it was resumed, and what it was told at first still counts
-    unfinished = [one for one in choice.threads if one.state == "unfinished"]
-    thread.set_offers(
-        [offer(one, is_in_front=one is choice.work or one.match == "task") for one in unfinished]
-    )
+def _has_spoken(situation: Situation) -> bool:
+    known = [*situation.threads, *(situation.project.threads if situation.project else ())]
+    return any(one.session == situation.session for one in known)
 
 
 def _register(journal: Journal, state: State, goes_on: bool) -> None:

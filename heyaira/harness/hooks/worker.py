@@ -20,7 +20,7 @@ from heyaira.git.state import git_state
 from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.hooks.catching_up import CatchUp
 from heyaira.harness.hooks.health import noting
-from heyaira.harness.liveness import is_alive
+from heyaira.harness.liveness import as_running, is_alive
 from heyaira.harness.thread_files import LOCK, State, Thread, try_lock
 from heyaira.journal.checkpoints import Watched, write_checkpoint
 from heyaira.journal.connection import Connection, destination_of, load_connection, saved_client
@@ -134,10 +134,8 @@ class Worker:
         self.pause = min(_LONGEST_PAUSE, (self.saved_at - began) * _REST_FACTOR)
 
     def _running(self) -> Running | None:
-        owner = self.thread.owner()
-        if not self.state["working"] or self.has_left or self._ending(is_alive(owner)):
-            return None
-        return Running(pid=owner[0], started=int(owner[1])) if owner else Running(pid=0, started=0)
+        has_ended = self.has_left or self._ending(is_alive(self.thread.owner()))
+        return as_running(self.thread) if self.state["working"] and not has_ended else None
 
     def _read_transcript(self, connection: Connection | None) -> None:
         if not self.state["transcript"]:

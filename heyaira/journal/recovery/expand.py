@@ -15,14 +15,15 @@ from heyaira.continuity.validation import clean_name, clean_text
 from heyaira.journal import checkpoints
 from heyaira.journal.access import with_database
 from heyaira.journal.database import Database
-from heyaira.journal.history import choose_thread
+from heyaira.journal.order import IS_MESSAGE
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.index import opened_index
 from heyaira.journal.recovery.items import Event, event_item, find_item
 from heyaira.journal.recovery.search import Search, keep, kept, rank
+from heyaira.journal.recovery.threads import thread_to_recover
 from heyaira.journal.recovery.walk import MESSAGES, Position, walk
 from heyaira.journal.rows import column, first, select
-from heyaira.journal.storage import StoredRun
+from heyaira.journal.storage import StoredRun, latest_run
 
 _WALK, _QUERY, _ITEM = "w", "q", "i"
 
@@ -59,8 +60,6 @@ def expand(
     if query is not None and item_id is not None:
         raise HeyAiraError("invalid_input", "Give a query or an item, not both.")
     asked = _QUERY if query is not None else _ITEM if item_id is not None else None
-    run, matched = choose_thread(db, journal, session)
-    scope = Scope(db, run, whole_journal=matched != "session")
     mode, place = asked or _WALK, []
     if cursor:
         mode, thread, whole_journal, *place = unseal(_key(db), "expand", cursor)
@@ -71,8 +70,8 @@ def expand(
         if pinned and session is not None and whole_journal == "0":
             expect_same(clean_name(session, "session"), pinned.session)
         scope = Scope(db, pinned, whole_journal == "1")
-    elif session is not None and matched != "session":
-        journal.notes.append("That session has no messages here, so this is the whole journal.")
+    else:
+        scope = _first_scope(db, journal, session)
     if mode == _ITEM:
         return _read_item(scope, item_id, place, budget)
     if mode == _QUERY:
@@ -80,6 +79,17 @@ def expand(
     start = Position._make(int(n) if n else None for n in place) if place else Position(MESSAGES)
     found = walk(db, scope.run, start, scope.whole_journal)
     return _page(scope, ((item, (_WALK, *position)) for item, position in found), budget)
+
+
+def _first_scope(db: Database, journal: Journal, session: str | None) -> Scope:
+    if session is not None:
+        run = latest_run(db, clean_name(session, "session"))
+        said = f"SELECT 1 FROM history WHERE branch = ? AND {IS_MESSAGE} LIMIT 1"
+        if run and column(db, said, (run.branch,)):
+            return Scope(db, run, whole_journal=False)
+        journal.notes.append("That session has no messages here, so this is the whole journal.")
+    thread, _ = thread_to_recover(db, journal, None)
+    return Scope(db, latest_run(db, thread.session) if thread else None, whole_journal=True)
 
 
 def check_budget(budget: int) -> None:

@@ -1,29 +1,27 @@
 """`probe`: what a fresh thread needs from the journal, within a budget."""
 
-from collections.abc import Container, Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from heyaira.continuity.briefing.as_cards import as_cards
-from heyaira.continuity.briefing.choice import choose
 from heyaira.continuity.briefing.order import alone
 from heyaira.continuity.briefing.quoting import names
-from heyaira.continuity.briefing.situation import Situation
 from heyaira.continuity.budget.cards import Card, fill
 from heyaira.continuity.budget.pages import Item
 from heyaira.continuity.checkpoints.whole import checkpoint_totals
 from heyaira.continuity.limits import DEFAULT_BUDGET, MAX_BUDGET
 from heyaira.continuity.records import GitState, quoted_messages
 from heyaira.continuity.text import age
-from heyaira.continuity.validation import clean_name
 from heyaira.journal import spool
 from heyaira.journal.access import with_database
+from heyaira.journal.checkpoints import Watched
 from heyaira.journal.database import Database
 from heyaira.journal.history import Session, recent_sessions, thread_messages
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.expand import Scope, check_budget
 from heyaira.journal.recovery.items import Event, event_item, message_item
-from heyaira.journal.recovery.threads import local_threads
+from heyaira.journal.recovery.threads import thread_to_recover
 from heyaira.journal.recovery.walk import CHECKPOINT, MESSAGES, Position
 from heyaira.journal.rows import select
 from heyaira.journal.storage import StoredRun, latest_run
@@ -43,7 +41,7 @@ def probe(
     *,
     git: GitState | None = None,
     budget: int = DEFAULT_BUDGET,
-    working: Container[str] = (),
+    watched: Mapping[str, Watched] | None = None,
 ) -> dict[str, Any]:
     """The session's thread; or, if it has said nothing, the one that a briefing would tell of.
 
@@ -51,17 +49,8 @@ def probe(
     one for `expand`.
     """
     check_budget(budget)
-    now = datetime.now(UTC)
-    situation = Situation(
-        now=now,
-        session=session and clean_name(session, "session"),
-        branch=git and git["branch"],
-        threads=local_threads(db, session, working),
-        work_tree=str(journal.work_tree),
-    )
-    choice = choose(situation)
-    # Whoever asks the journal wants a thread, however old it is.
-    thread = next((one for one in choice.threads if not one.is_live or one is choice.thread), None)
+    thread, choice = thread_to_recover(db, journal, session, git and git["branch"], watched)
+    now = choice.now
     run = latest_run(db, thread.session) if thread else None
     frame = {"manifest": _manifest(db), "checkpoints": []}
     cards = []

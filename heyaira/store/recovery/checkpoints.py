@@ -1,85 +1,104 @@
 """The checkpoints that a caller may see: their own, and those that other members share."""
 
+from collections.abc import Sequence
+
+from heyaira.continuity import limits
 from heyaira.continuity.briefing.situation import Thread
-from heyaira.continuity.limits import LIVE_SECONDS
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection
 from heyaira.store.search.scope import IN_REPOSITORY
 
 # Of a row of `checkpoints`. A worker renews a running thread's, unless its machine is lost.
-IS_LIVE = f"at > now() - interval '{LIVE_SECONDS} seconds' AND record -> 'running' IS NOT NULL"
+IS_LIVE = (
+    f"at > now() - interval '{limits.LIVE_SECONDS} seconds' AND record -> 'running' IS NOT NULL"
+)
 
-_LATEST, _UNFINISHED = 3, 10
-# These two are spelled as their indexes are.
-_IS_UNFINISHED = """json_array_length(record -> 'summary' -> 'next_steps') > 0
-                    AND record -> 'dismissed' IS NULL"""
-_PREDECESSOR = "(record -> 'continues' ->> 'session')"
+_LATEST = 3
 _OWN, _VISIBLE = "subject = %(subject)s", "(shared OR subject = %(subject)s)"
+_FROM = "FROM checkpoints WHERE project_id = %(project)s"
+_SELECT = f"SELECT subject, session {_FROM}"
+_HERE = f"{_SELECT} AND {IN_REPOSITORY}"
+_RECENT = f"now() - interval '{limits.UNFINISHED_DAYS} days'"
 
 
-async def for_probe(
-    db: Connection,
-    caller: Caller,
-    session: str | None,
-    task: int | None,
-    branch: str | None,
-    repository: str | None,
-) -> list[Thread]:
-    """The unfinished threads and the latest ones, each with its whole line of succession."""
-    select = "SELECT subject, session FROM checkpoints WHERE project_id = %(project)s"
-    here = f"{select} AND {IN_REPOSITORY}"
-    return await db.records(
-        Thread,
-        f"""
-        WITH RECURSIVE wanted AS (
-            ({here} AND {_OWN} ORDER BY at DESC LIMIT {_LATEST})
-            UNION ({here} AND shared ORDER BY at DESC LIMIT {_LATEST})
-            UNION ({here} AND task = %(task)s AND {_VISIBLE} ORDER BY at DESC LIMIT 1)
-            UNION ({here} AND branch = %(branch)s AND {_VISIBLE} ORDER BY at DESC LIMIT 2)
-            UNION ({select} AND {_OWN} AND session = %(session)s)
-            UNION ({select} AND shared AND session = %(session)s)
-            UNION (
-                SELECT subject, session FROM checkpoints c
-                WHERE project_id = %(project)s AND {IN_REPOSITORY} AND {_VISIBLE}
-                  AND {_IS_UNFINISHED} AND NOT EXISTS (
-                      {select} AND {_PREDECESSOR} = c.session AND at >= c.at AND {_VISIBLE} {FENCE})
-                ORDER BY at DESC LIMIT {_UNFINISHED})
-            UNION
-            SELECT linked.* FROM wanted w, LATERAL (
-                SELECT {_PREDECESSOR} AS earlier FROM checkpoints
-                WHERE project_id = %(project)s AND subject = w.subject AND session = w.session
-                {FENCE}
-            ) link, LATERAL (
-                {select} AND {_PREDECESSOR} = w.session AND {_VISIBLE}
-                UNION ALL {select} AND {_OWN} AND session = earlier
-                UNION ALL {select} AND shared AND session = earlier
-            ) linked
-        )
-        SELECT record AS checkpoint, at, {IS_LIVE} AS is_live, c.subject AS author, r.task,
-            r.finished_at AS left_task_at,
-            (SELECT updated_at FROM tasks
-             WHERE project_id = %(project)s AND number = r.task AND status = 'done'
-            ) AS task_ended_at
-        FROM wanted w, LATERAL (
-            SELECT * FROM checkpoints
-            WHERE project_id = %(project)s AND subject = w.subject AND session = w.session {FENCE}
-        ) c LEFT JOIN LATERAL (
-            {_last_receipt("task = c.task AND 'R-' || number = c.record ->> 'receipt'")}
-            UNION ALL {_last_receipt("session_ref = c.session")}
-            UNION ALL {_last_receipt("thread_id = c.session")}
-            ORDER BY number DESC LIMIT 1
-        ) r ON true
-        """,
-        project=caller.project_id,
-        subject=caller.subject,
-        session=session,
-        task=task,
-        branch=branch,
-        repository=repository,
+def _named(session: str) -> str:
+    return " UNION ALL ".join(
+        f"({_SELECT} AND {whose} AND session = {session} {FENCE})" for whose in (_OWN, "shared")
     )
+
+
+def _unfinished(whose: str) -> str:
+    """Those that no thread has taken up: the recent ones, and a few older ones."""
+    died = f"""SELECT subject, session, open_prompt {_FROM} AND {whose} AND {IN_REPOSITORY}
+               AND open_prompt IS NOT NULL"""
+    left = f"""NOT EXISTS ({_SELECT} AND predecessor = c.session AND taken_prompt = c.open_prompt
+                           AND {_VISIBLE} {FENCE})"""
+    return f"""
+        (SELECT subject, session FROM ({died} AND at > {_RECENT} ORDER BY at DESC {FENCE}) c
+         WHERE {left} LIMIT {limits.RECENT_UNFINISHED})
+        UNION
+        (SELECT subject, session
+         FROM ({died} AND at <= {_RECENT} ORDER BY at DESC LIMIT {limits.OLDER_SEARCHED}) c
+         WHERE {left} LIMIT {limits.OLDER_UNFINISHED})"""
 
 
 def _last_receipt(condition: str) -> str:
     return f"""(SELECT number, task, finished_at FROM receipts
                 WHERE project_id = %(project)s AND author = c.subject AND {condition}
                 ORDER BY number DESC LIMIT 1)"""
+
+
+_LINKED_RECEIPT = "substring(c.record ->> 'receipt' FROM '[0-9]{1,9}')::int"
+_THREADS = f"""
+    WITH RECURSIVE wanted (subject, session, earlier_works) AS (
+        SELECT *, {limits.EARLIER_WORKS} FROM (
+            ({_HERE} AND {_OWN} ORDER BY at DESC LIMIT {_LATEST})
+            UNION ({_HERE} AND shared ORDER BY at DESC LIMIT {_LATEST})
+            UNION ({_HERE} AND task = %(task)s AND {_VISIBLE} ORDER BY at DESC LIMIT 1)
+            UNION ({_HERE} AND branch = %(branch)s AND {_VISIBLE} ORDER BY at DESC LIMIT 2)
+            UNION SELECT n.* FROM unnest(%(sessions)s::text[]) s, LATERAL ({_named("s")}) n
+            UNION {_unfinished(_OWN)} UNION {_unfinished("shared")}
+        ) found
+        UNION
+        SELECT linked.* FROM wanted w, LATERAL (
+            SELECT predecessor AS earlier, earlier_works - (NOT is_same_work)::int AS remaining
+            {_FROM} AND subject = w.subject AND session = w.session {FENCE}
+        ) link, LATERAL (
+            SELECT *, earlier_works FROM ({_SELECT} AND predecessor = w.session AND {_VISIBLE}) s
+            UNION ALL
+            SELECT *, remaining FROM ({_named("earlier")}) p WHERE remaining >= 0
+        ) linked
+    )
+    SELECT record AS checkpoint, at, {IS_LIVE} AS is_live, c.subject AS author, r.task,
+        r.finished_at AS left_task_at,
+        (SELECT updated_at FROM tasks
+         WHERE project_id = %(project)s AND number = r.task AND status = 'done') AS task_ended_at
+    FROM (SELECT DISTINCT subject, session FROM wanted) w, LATERAL (
+        SELECT * {_FROM} AND subject = w.subject AND session = w.session {FENCE}
+    ) c LEFT JOIN LATERAL (
+        {_last_receipt(f"c.task IS NOT NULL AND number = {_LINKED_RECEIPT}")}
+        UNION ALL {_last_receipt("session_ref = c.session")}
+        UNION ALL {_last_receipt("thread_id = c.session")}
+        ORDER BY number DESC LIMIT 1
+    ) r ON true
+"""
+
+
+async def for_probe(
+    db: Connection,
+    caller: Caller,
+    sessions: Sequence[str],
+    task: int | None,
+    branch: str | None,
+    repository: str | None,
+) -> list[Thread]:
+    """Those named, the unfinished and the latest, each with its line of succession."""
+    return await db.records(
+        Thread,
+        _THREADS,
+        **caller.whose,
+        sessions=list(sessions),
+        task=task,
+        branch=branch,
+        repository=repository,
+    )

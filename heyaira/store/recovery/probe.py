@@ -39,7 +39,10 @@ async def probe(db: Connection, caller: Caller, question: Question) -> dict[str,
             keys = [key_of(kind, int(number)) for kind, number in whole]
             return expand.cursor_after_probe(caller, repository, keys)
 
-        return fill(frame, cards, totals, question.budget, cursor_after, shares)
+        result = fill(frame, cards, totals, question.budget, cursor_after, shares)
+        if not result["more_available"]:
+            result.pop("more", None)
+        return result
 
     if in_force <= len(briefing.memory[Topic.CONSTRAINTS]):
         result = filled(cuts_rules=False)

@@ -1,6 +1,7 @@
 """The constraints in force: a briefing has all of them, if only by title, or says how many."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from heyaira.continuity.project import Entry
 from heyaira.store.callers import Caller
@@ -8,49 +9,54 @@ from heyaira.store.database import FENCE, Connection, array
 from heyaira.store.search.index import Category
 from heyaira.store.search.scope import IN_REPOSITORY
 
-# In tokens, which bounds how many a budget can hold.
-_SMALLEST_TITLE = 10
-# The category is spelled out, as the index of the constraints of tasks has it.
+# Beyond so many, few could be shown whole.
+_WITH_BODIES = 30
+# The category is spelled out, as the index of the general constraints has it.
 _CONSTRAINTS = f"""
     FROM documents
     WHERE project_id = %(project)s AND shelf = {Category.CONSTRAINTS:d} AND {IN_REPOSITORY}
 """
 
 
-async def with_all(
+class Rules(NamedTuple):
+    more: list[Entry]
+    by_title: frozenset[int]  # those of them that lack their bodies
+    general: int  # how many are tied to no task
+
+
+async def beside(
     db: Connection,
     caller: Caller,
-    entries: list[Entry],
+    fetched: Sequence[Entry],
     tasks: Sequence[int],
     repository: str | None,
-    total: int,
-    budget: int,
-) -> tuple[list[Entry], int]:
-    """`entries`, then the titles of the constraints that they lack; and how many bind everyone."""
-    fetched = [entry for entry in entries if entry.type == "constraint"]
-    if len(fetched) == total:
-        return entries, sum(rule.task is None for rule in fetched)
+    most: int,
+    length: int,
+) -> Rules:
+    """The constraints of `tasks` and the newest `most` general ones, less those `fetched`."""
     where = {"project": caller.project_id, "repository": repository}
-    tied = await db.value(int, f"SELECT count(*) {_CONSTRAINTS} AND task IS NOT NULL", **where)
-    general, most = total - (tied or 0), budget // _SMALLEST_TITLE
-    titles = await db.records(
+    general = await db.value(int, f"SELECT count(*) {_CONSTRAINTS} AND task IS NULL", **where) or 0
+    is_whole = general <= _WITH_BODIES
+    more = await db.records(
         Entry,
         f"""
         SELECT entry.* FROM (
-            (SELECT record {_CONSTRAINTS} AND task = ANY (%(tasks)s::int[]) AND task IS NOT NULL)
+            SELECT tied.* FROM unnest(%(tasks)s::int[]) t,
+                LATERAL (SELECT record {_CONSTRAINTS} AND task = t {FENCE}) tied
             UNION ALL
-            (SELECT record {_CONSTRAINTS} AND owner = 0 AND task IS NULL
-             ORDER BY position DESC LIMIT %(limit)s)
+            (SELECT record {_CONSTRAINTS} AND task IS NULL ORDER BY position DESC LIMIT %(most)s)
         ) wanted, LATERAL (
-            SELECT number, type, title, '' AS body, source, author, task, created_at FROM entries
-            WHERE project_id = %(project)s AND number = record {FENCE}
+            SELECT number, type, title, source, author, task, created_at,
+                   left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale
+            FROM entries WHERE project_id = %(project)s AND number = record {FENCE}
         ) entry
-        WHERE number <> ALL (%(fetched)s::int[]) ORDER BY number DESC
+        WHERE record <> ALL (%(fetched)s::int[]) ORDER BY number DESC
         """,
         tasks=array(tasks),
         fetched=array(rule.number for rule in fetched),
-        # Where not even the titles can fit, a few more of them would change nothing.
-        limit=most if general <= most else most // 4,
+        # Where not even the shortest titles would all fit, half as many fill the room.
+        most=most if general <= most else most // 2,
+        length=length if is_whole else 0,
         **where,
     )
-    return entries + titles, general
+    return Rules(more, frozenset(() if is_whole else (rule.number for rule in more)), general)

@@ -15,6 +15,8 @@ from heyaira.store.recovery import checkpoints, relevance, rules
 from heyaira.store.search.index import SUPERSEDED, Category
 from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_tag
 
+# In tokens, which bounds how many a budget can hold.
+_SMALLEST_RULE = 18
 _TEXTS = ("next_step", "blockers", "completed_work", "description")
 _SHORTENED_TASK = columns(Task, **{name: f"left({name}, %(length)s)" for name in _TEXTS})
 # A briefing shows little of a receipt, whose task repeats its handoff.
@@ -34,6 +36,8 @@ class Question(NamedTuple):
     session_ref: str | None
     budget: int
     workspace_remotes: Sequence[str] = ()  # what the client says of itself
+    sessions: Sequence[str] = ()  # unfinished in the asker's journal, but perhaps over by now
+    most_rules: int | None = None  # that it can show, if the budget does not tell
 
 
 class Found(NamedTuple):
@@ -54,28 +58,44 @@ async def look_up(db: Connection, caller: Caller, question: Question) -> Found:
     if question.task not in (None, first):
         raise ids.not_found(ids.TASK, question.task or 0)
     sizes, totals = await count_records(db, caller, repository)
+    sessions = [*filter(None, [question.session_ref]), *question.sessions]
     project = Project(
         name=caller.project,
         subject=caller.subject,
         now=caller.now,
         tasks=tasks,
         threads=await checkpoints.for_probe(
-            db, caller, question.session_ref, first, question.branch, repository
+            db, caller, sessions, first, question.branch, repository
         ),
         repositories=bound,
         is_foreign=is_foreign,
         counts={k.name.lower(): n for k, n in sizes.items() if k not in SUPERSEDED.values()},
+        has_superseded=any(sizes[category] for category in SUPERSEDED.values()),
         totals=totals,
     )
     in_hand = choose(situation_of(project, question)).task
     entries, bearing = await relevance.entries(
         db, caller, in_hand.task if in_hand else None, repository, sizes, question.budget
     )
-    numbers = [one.task.number for one in tasks]
-    entries, general = await rules.with_all(
-        db, caller, entries, numbers, repository, sizes[Category.CONSTRAINTS], question.budget
+    fetched = [entry for entry in entries if entry.type == "constraint"]
+    in_force = rules.Rules([], frozenset(), sum(rule.task is None for rule in fetched))
+    if len(fetched) < sizes[Category.CONSTRAINTS]:
+        in_force = await rules.beside(
+            db,
+            caller,
+            fetched,
+            [one.task.number for one in tasks],
+            repository,
+            question.most_rules or question.budget // _SMALLEST_RULE,
+            relevance.longest_text(question.budget),
+        )
+    project = replace(
+        project,
+        entries=entries + in_force.more,
+        bearing_on_task=bearing,
+        by_title=in_force.by_title,
+        general_rules=in_force.general,
     )
-    project = replace(project, entries=entries, bearing_on_task=bearing, general_rules=general)
     return Found(project, repository, sum(sizes.values()))
 
 
@@ -92,7 +112,8 @@ async def _with_receipts(db: Connection, caller: Caller, rows: list[Row]) -> lis
             SELECT {_SHORTENED_RECEIPT}, finished_at IS NULL AND author <> %(subject)s AND EXISTS (
                 SELECT FROM checkpoints
                 WHERE project_id = %(project)s AND subject = r.author AND {checkpoints.IS_LIVE}
-                  AND (task = r.task OR session IN (r.session_ref, r.thread_id))
+                  AND (task = r.task OR session IN (r.session_ref, r.thread_id)
+                       OR is_same_work AND predecessor IN (r.session_ref, r.thread_id))
             ) AS has_live_teammate
             FROM receipts r WHERE project_id = %(project)s AND number = n {FENCE}
         ) found
