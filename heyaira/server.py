@@ -245,7 +245,7 @@ async def work_start(
         changed_paths=[],
         started_at=write.now,
     )
-    return await receipts.start(write, receipt, expected_version, next_step)
+    return await receipts.start(write, receipt, expected_version)
 
 
 @tool("write")
@@ -267,7 +267,7 @@ async def work_finish(
     """Call before you stop, finished or not, after committing and pushing. Closes your receipt and
     replaces the task's completed_work, next_step and blockers. next_step is required unless status
     is done: write it for a thread that knows nothing. expected_version is the task's. If another
-    thread took the task over, update_task=false files only the receipt.
+    thread took the task over, or you took it by mistake, update_task=false files only the receipt.
     """
     started = await receipts.fetch_to_finish(write, receipt_id)
     receipt = replace(
@@ -280,7 +280,9 @@ async def work_finish(
         changed_paths=changed_paths or [],
         test_summary=test_summary or "",
     )
-    return await receipts.finish(write, receipt, expected_version, status, update_task=update_task)
+    return await receipts.finish(
+        write, started, receipt, expected_version, status, update_task=update_task
+    )
 
 
 @tool("admin")

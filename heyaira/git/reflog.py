@@ -2,9 +2,11 @@
 
 import re
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from heyaira.git.commits import Clone
+from heyaira.git.state import git
 
 _SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _NEW_COMMIT = re.compile(r"commit|cherry-pick: (?!fast-forward)|revert|am:|[^:]*: Merge made")
@@ -20,6 +22,21 @@ class Move(NamedTuple):
         # A branch with nothing to replay ends its rebase on the commit that it is rebased onto.
         replayed = _REBASE.match(self.reason) and not self.reason.endswith(self.commit)
         return bool(replayed or _NEW_COMMIT.match(self.reason))
+
+
+class Made(NamedTuple):
+    commit: str
+    at: int  # in seconds, by this machine's clock
+
+
+def last_made(folder: Path, seconds: float) -> Made | None:
+    """The last commit that was made in this work tree, and not just checked out or pulled."""
+    options = ("--walk-reflogs", "--no-show-signature", "--max-count=100", "--date=unix")
+    log = git(folder, "log", *options, "--format=%H %gd %gs", "HEAD", "--", seconds=seconds)
+    for commit, at, reason in re.findall(r"(?m)^(\w+) \S+@\{(\d+)\} (.*)", log or ""):
+        if Move(commit, reason).made_the_commit:
+            return Made(commit, int(at))
+    return None
 
 
 def branch_moves(clone: Clone, branch: str) -> list[Move]:

@@ -38,6 +38,11 @@ class Thread:
         return cls(journal.make_folder("hooks", "threads", file_name(session)))
 
     @classmethod
+    def to_read(cls, journal: Journal, session: str) -> Self:
+        """It leaves no folder behind."""
+        return cls(journal.folder / "hooks" / "threads" / file_name(session))
+
+    @classmethod
     def all(cls, journal: Journal) -> list[Self]:
         """The last one to be heard of comes first."""
         threads = map(cls, (journal.folder / "hooks" / "threads").glob("*"))
@@ -68,6 +73,13 @@ class Thread:
     def receipt(self, destination: str) -> str | None:
         """A receipt's id means something in one project only."""
         return (self._read("receipt") or {}).get(destination)
+
+    def set_open_work(self, destination: str, work: object) -> None:
+        self._write("open-work", {destination: work})
+
+    def open_work(self, destination: str) -> Any:
+        """What the reminder knows of its open receipt."""
+        return (self._read("open-work") or {}).get(destination)
 
     def set_owner(self, pid: int, started: float) -> None:
         self._write("owner", [pid, started])

@@ -31,6 +31,7 @@ class Connection(TypedDict):
     capture: bool
     share_checkpoints: bool
     since: str  # what was said before this is history, which only a manual sync sends
+    remind: NotRequired[bool]  # read it with `reminds`
     grant: NotRequired["Grant"]  # renews `token`, if that came from signing in
 
 
@@ -43,6 +44,11 @@ def destination_of(connection: Connection | None) -> str:
     if connection is None:
         return ""
     return destination(connection["url"], connection["project_id"], connection["subject"])
+
+
+def reminds(connection: Connection | None) -> bool:
+    """Whether an agent is sent back to save its handoff. It is, until someone turns that off."""
+    return not connection or connection.get("remind", True)
 
 
 def load_connection(journal: Journal) -> Connection | None:
@@ -77,6 +83,7 @@ def save_connection(
     *,
     capture: bool = True,
     share_checkpoints: bool = False,
+    remind: bool = True,
     grant: "Grant | None" = None,
 ) -> Connection:
     """Ask the server who the client's token is, and connect the repository there."""
@@ -92,6 +99,7 @@ def save_connection(
         capture=capture,
         share_checkpoints=share_checkpoints,
         since=timestamp(),
+        remind=remind,
     )
     if grant:
         connection["grant"] = grant

@@ -3,11 +3,10 @@
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import first_within, shrink, size
-from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
 from heyaira.continuity.project import Event, Task
 from heyaira.continuity.text import timestamp
-from heyaira.store import receipts, repositories, tasks
+from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns
 from heyaira.store.results import TaskHistory, View, page_end, view
@@ -51,7 +50,7 @@ async def task_page(
     room -= size(bound)
 
     found = []
-    if task.receipt and receipt_before:
+    if task.version > 1 and receipt_before:
         found = await receipts.of_task(
             db, caller.project_id, number, receipt_before, _RECEIPTS_A_PAGE + 1
         )
@@ -79,35 +78,12 @@ async def task_page(
     return result
 
 
-async def task_at(db: Connection, project_id: int, number: int, version: int | None) -> Task:
-    """The task as it stood at a version; None is the current one."""
-    task = await tasks.fetch(db, project_id, number)
-    if version is None or version == task.version:
-        return task
-    if not 1 <= version < task.version:
-        raise HeyAiraError("not_found", f"{ids.TASK}-{number} has no version {version}.")
-    then = await db.one(
-        """
-        SELECT at AS updated_at, actor AS updated_by, version, (
-            SELECT jsonb_object_agg(key, value ORDER BY version)
-            FROM events, jsonb_each(changes)
-            WHERE project_id = %(project)s AND target = %(target)s AND version <= %(version)s
-        ) AS fields
-        FROM events
-        WHERE project_id = %(project)s AND target = %(target)s AND version = %(version)s
-        """,
-        project=project_id,
-        target=ids.format_id(ids.TASK, number),
-        version=version,
-    )
-    return Task(number=number, created_at=task.created_at, **then.pop("fields"), **then)
-
-
 def _version_view(event: Event) -> View:
     """One version: who made it, and the fields that it changed."""
     changes = dict(event.changes)
-    if receipt := changes.pop("receipt", None):
-        changes["receipt_id"] = ids.format_id(ids.RECEIPT, receipt)
+    if "receipt" in changes:
+        receipt = changes.pop("receipt")
+        changes["receipt_id"] = receipt and ids.format_id(ids.RECEIPT, receipt)
     return {
         "version": event.version,
         "action": event.action.removeprefix("task."),

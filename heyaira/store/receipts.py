@@ -1,6 +1,7 @@
 """Receipts: one thread's work on one task, from `work_start` to `work_finish`."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.sizes import present, shrink
@@ -13,10 +14,10 @@ from heyaira.store.writes import Write
 
 STATE = """
     CASE WHEN r.finished_at IS NOT NULL THEN 'finished'
-         WHEN r.number < (SELECT max(number) FROM receipts
-                          WHERE project_id = r.project_id AND task = r.task)
-           OR 'done' = (SELECT status FROM tasks
-                        WHERE project_id = r.project_id AND number = r.task) THEN 'overtaken'
+         WHEN (SELECT status = 'done' OR receipt IS DISTINCT FROM r.number AND r.number < (
+                   SELECT max(number) FROM receipts
+                   WHERE project_id = r.project_id AND task = r.task)
+               FROM tasks WHERE project_id = r.project_id AND number = r.task) THEN 'overtaken'
          ELSE 'open' END
 """
 SELECT = f"SELECT {columns(Receipt, state=STATE)} FROM receipts r"
@@ -32,6 +33,17 @@ _OVERTAKEN_ADVICE = (
     " If another thread has taken the task over, call work_finish again with update_task=false:"
     " that files your receipt and leaves their handoff as it is."
 )
+
+
+class _Place(NamedTuple):
+    """Where a task's code is."""
+
+    repository: str | None
+    branch: str | None
+    commit: str | None
+
+
+_HANDOFF = ("receipt", "status", "completed_work", "next_step", "blockers", *_Place._fields)
 
 
 async def fetch(db: Connection, project_id: int, number: int) -> Receipt:
@@ -57,9 +69,7 @@ async def of_task(
     )
 
 
-async def start(
-    write: Write, receipt: Receipt, expected_version: int, next_step: str | None
-) -> WorkResult:
+async def start(write: Write, receipt: Receipt, expected_version: int) -> WorkResult:
     """Open `receipt`, whose repository is still as the client named it."""
     if not receipt.session_ref:
         raise HeyAiraError(
@@ -80,13 +90,14 @@ async def start(
                     %(thread_id)s, %(model)s, %(repository)s, %(branch)s, %(start_commit)s,
                     %(next_step)s, %(started_at)s)
         )
-        -- A statement does not see its own insert, so this is the receipt before the new one.
-        SELECT number, author, session_ref FROM (
-            SELECT * FROM receipts WHERE project_id = %(project)s AND task = %(task)s
-            ORDER BY number DESC LIMIT 1
-        ) previous WHERE finished_at IS NULL
+        -- A statement does not see its own insert, so the last receipt is the one before.
+        SELECT number, author, session_ref FROM receipts
+        WHERE project_id = %(project)s AND finished_at IS NULL AND number IN (%(holder)s, (
+            SELECT max(number) FROM receipts WHERE project_id = %(project)s AND task = %(task)s))
+        ORDER BY number DESC LIMIT 1
         """,
         project=write.project_id,
+        holder=task.receipt,
         **values_of(receipt),
     )
     warnings = []
@@ -99,7 +110,11 @@ async def start(
             "That thread may have left work that is not committed or not pushed."
         )
     write.record("receipt.started", receipt, present(**values_of(receipt, *_GIVEN_AT_START)))
-    changes = _handoff(task, receipt) | {"status": "in_progress", "next_step": next_step}
+    changes = _moved(task, _Place(repository, receipt.branch, receipt.start_commit))._asdict() | {
+        "receipt": receipt.number,
+        "status": "in_progress",
+        "next_step": receipt.next_step if receipt.next_step.strip() else task.next_step,
+    }
     task = await tasks.change(write, "task.started", task, changes)
     return {**_result(receipt, task), "warnings": warnings}
 
@@ -123,6 +138,7 @@ async def fetch_to_finish(write: Write, number: int) -> Receipt:
 
 async def finish(
     write: Write,
+    started: Receipt,
     receipt: Receipt,
     expected_version: int,
     status: TaskStatus | None,
@@ -141,24 +157,51 @@ async def finish(
     await write.update("receipts", receipt.number, **values_of(receipt, *_GIVEN_AT_FINISH))
     write.record("receipt.finished", receipt, {"update_task": update_task})
     if update_task:
-        changes = _handoff(task, receipt) | {
-            "status": status,
-            "completed_work": receipt.completed_work,
-            "next_step": receipt.next_step,
-            "blockers": receipt.blockers,
+        # The start commit says nothing of a branch that the thread went to afterwards.
+        start_commit = receipt.start_commit if receipt.branch == started.branch else None
+        commit = receipt.result_commit or start_commit
+        repository = receipt.repository if receipt.branch or commit else task.repository
+        changes = _moved(task, _Place(repository, receipt.branch, commit))._asdict() | {
+            "receipt": receipt.number,
+            "status": status or task.status,
+            **values_of(receipt, "completed_work", "next_step", "blockers"),
         }
         task = await tasks.change(write, "task.handed_off", task, changes)
+    elif (task.receipt, task.updated_by) == (receipt.number, receipt.author):
+        task = await _give_back(write, task)
     return _result(receipt, task)
 
 
-def _handoff(task: Task, receipt: Receipt) -> tasks.Changes:
-    """Where the task's code is now. A receipt that does not say leaves the last known place."""
-    return {
-        "receipt": receipt.number,
-        "repository": task.repository or receipt.repository,
-        "branch": receipt.branch,
-        "commit": receipt.result_commit or receipt.start_commit,
-    }
+def _moved(task: Task, named: _Place) -> _Place:
+    """Never a mix of two places: the last known one stays only if all that is named agrees."""
+    commit, known = named.commit, task.commit
+    agrees = (
+        named.repository == task.repository
+        and named.branch in (None, task.branch)
+        and (not commit or (known and (commit.startswith(known) or known.startswith(commit))))
+    )
+    return _Place(task.repository, task.branch, commit or known) if agrees else named
+
+
+async def _give_back(write: Write, task: Task) -> Task:
+    """Undo the start of the task's receipt, unless the handoff has been changed since."""
+    taken_at = await write.db.one(
+        """
+        SELECT min(version) AS version FROM events
+        WHERE project_id = %(project)s AND target = %(target)s AND version IS NOT NULL
+          AND (changes ->> 'receipt')::int = %(receipt)s
+        """,
+        project=write.project_id,
+        target=task.id,
+        receipt=task.receipt,
+    )
+    before, taken = [
+        values_of(await tasks.fetch_at(write.db, write.project_id, task.number, version), *_HANDOFF)
+        for version in (taken_at["version"] - 1, taken_at["version"])
+    ]
+    if taken != values_of(task, *_HANDOFF):
+        return task
+    return await tasks.change(write, "task.given_back", task, before)
 
 
 def _result(receipt: Receipt, task: Task) -> WorkResult:

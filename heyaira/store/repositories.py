@@ -1,5 +1,6 @@
 """The repositories that a project is about: references only, never contents."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from heyaira.continuity.budget.sizes import present
@@ -12,6 +13,7 @@ from heyaira.continuity.text import compact_json
 from heyaira.store.database import Connection
 from heyaira.store.writes import Write
 
+_LOCAL_PATH = re.compile(r"[/\\~.]|file:|[a-z]:[/\\]", re.IGNORECASE)
 _AS_JSON = """
     json_strip_nulls(json_build_object(
         'repository', key, 'url', url, 'default_branch', default_branch,
@@ -99,13 +101,19 @@ async def list_all(db: Connection, project_id: int) -> list[Repository]:
 
 
 def identify(given: str, bound: Sequence[Repository]) -> str | None:
-    """The key of the repository that an address, an owner/name or a bare name means, if any."""
-    ending = "/" + given.strip().strip("/").lower().removesuffix(".git")
-    matches = [row["repository"] for row in bound if f"/{row['repository']}".endswith(ending)]
-    if len(matches) == 1:
-        return matches[0]
+    """The key of the repository that an address, an owner/name or a bare name means, if any.
+
+    A local path can mean only a bound repository, which its last folder is named after.
+    """
+    is_local = _LOCAL_PATH.match(given)
+    name = given.strip().replace("\\", "/").lower().strip("/").removesuffix(".git").strip("/")
+    endings = [name, name.rpartition("/")[2]] if is_local else [name]
+    for ending in endings:
+        matches = [r["repository"] for r in bound if f"/{r['repository']}".endswith(f"/{ending}")]
+        if len(matches) == 1:
+            return matches[0]
     try:
-        return parse_remote(given).key
+        return None if is_local else parse_remote(given).key
     except HeyAiraError:
         return None
 
@@ -128,7 +136,7 @@ async def resolve(write: Write, given: str | None) -> str | None:
             f"repository is not one of this project's ({names}). Name one of those, leave it "
             "out, or check that this token is for the right project.",
         )
-    if key is None:
+    if key is None and not _LOCAL_PATH.match(given):
         raise HeyAiraError(
             "invalid_input", "repository must be the remote's URL. Leave it out if there is none."
         )

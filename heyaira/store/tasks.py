@@ -1,14 +1,15 @@
 """Tasks: each change raises the version by one and is kept as an event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import RESULT_BYTES
-from heyaira.continuity.project import Task, TaskStatus
+from heyaira.continuity.project import Task
 from heyaira.store import repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns, values_of
@@ -27,21 +28,6 @@ _STATUS_FILTERS = {"open": OPEN_STATUSES, "all": [*OPEN_STATUSES, "done"]}
 BRIEF_BYTES = RESULT_BYTES * 4 // 9
 
 
-class Changes(TypedDict, total=False):
-    """A field that is None stays as it is."""
-
-    title: str | None
-    description: str | None
-    status: TaskStatus | None
-    completed_work: str | None
-    next_step: str | None
-    blockers: str | None
-    repository: str | None
-    receipt: int
-    branch: str | None
-    commit: str | None
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Listed(Task):
     total: int
@@ -52,6 +38,30 @@ async def fetch(db: Connection, project_id: int, number: int) -> Task:
     if task := await db.record(Task, query, project=project_id, number=number):
         return task
     raise ids.not_found(ids.TASK, number)
+
+
+async def fetch_at(db: Connection, project_id: int, number: int, version: int | None) -> Task:
+    """The task as it stood at a version; None is the current one."""
+    task = await fetch(db, project_id, number)
+    if version is None or version == task.version:
+        return task
+    if not 1 <= version < task.version:
+        raise HeyAiraError("not_found", f"{ids.TASK}-{number} has no version {version}.")
+    then = await db.one(
+        """
+        SELECT at AS updated_at, actor AS updated_by, version, (
+            SELECT jsonb_object_agg(key, value ORDER BY version)
+            FROM events, jsonb_each(changes)
+            WHERE project_id = %(project)s AND target = %(target)s AND version <= %(version)s
+        ) AS fields
+        FROM events
+        WHERE project_id = %(project)s AND target = %(target)s AND version = %(version)s
+        """,
+        project=project_id,
+        target=ids.format_id(ids.TASK, number),
+        version=version,
+    )
+    return Task(number=number, created_at=task.created_at, **then.pop("fields"), **then)
 
 
 async def create(
@@ -76,13 +86,15 @@ async def create(
 
 
 async def update(
-    write: Write, number: int, expected_version: int, **fields: Unpack[Changes]
+    write: Write, number: int, expected_version: int, **fields: str | None
 ) -> TaskResult:
+    """A field that is None stays as it is."""
     task = await fetch(write.db, write.project_id, number)
     check_version(task, expected_version)
-    if all(value is None for value in fields.values()):
+    given = {name: value for name, value in fields.items() if value is not None}
+    if not given:
         raise HeyAiraError("invalid_input", f"Give at least one of {', '.join(fields)}.")
-    return {"task": shrink(view(await change(write, "task.updated", task, fields)), RESULT_BYTES)}
+    return {"task": shrink(view(await change(write, "task.updated", task, given)), RESULT_BYTES)}
 
 
 def check_version(task: Task, expected: int, advice: str = "") -> None:
@@ -96,10 +108,10 @@ def check_version(task: Task, expected: int, advice: str = "") -> None:
         )
 
 
-async def change(write: Write, action: str, task: Task, fields: Changes) -> Task:
+async def change(write: Write, action: str, task: Task, fields: Mapping[str, Any]) -> Task:
     """Write the task's next version."""
     was = values_of(task)
-    changes: dict[str, Any] = {f: new for f, new in fields.items() if new not in (None, was[f])}
+    changes = {name: new for name, new in fields.items() if new != was[name]}
     if sum(len(str(was[name])) for name in changes) > _LONG_TEXT:
         await write.db.allow_long_work()  # its terms must leave the index
     task = replace(

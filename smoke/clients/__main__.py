@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from heyaira.cli.output import print_text
-from smoke.clients import experiment, imports, scenes
+from smoke.clients import experiment, imports, right_work, scenes
 from smoke.clients.desk import Office
 from smoke.rig.harnesses import isolate
 from smoke.rig.servers import Server
@@ -23,7 +23,8 @@ def main(data: Path | None, only: str) -> None:
         tempfile.TemporaryDirectory(prefix="heyaira-clients-") as name,
         Server(Path(name) / "server") as server,
     ):
-        checks = scenes.SCENES | experiment.RUNS | (imports.checks(data) if data else {})
+        checks = scenes.SCENES | right_work.SCENES | experiment.RUNS
+        checks |= imports.checks(data) if data else {}
         for number, (title, check) in enumerate(checks.items()):
             if only in title:
                 with Office(Path(name) / f"project-{number}", server) as office:

@@ -1,9 +1,10 @@
 """A project, and one person's clone of it with both clients installed and connected."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from heyaira.remote.client import Client
 from smoke.experiment.stage import git
@@ -38,6 +39,9 @@ class Desk:
         self.heyaira("connect", url, "--token-stdin", *options, typed=token)
         self.codex.trust_hooks(self.clone)
         return self
+
+    def brief(self) -> Any:
+        return json.loads(self.heyaira("brief", "--json"))
 
     def settle(self) -> None:
         wait_for_workers(self.data)

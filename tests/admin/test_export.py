@@ -20,7 +20,7 @@ from heyaira.store.access import projects
 from smoke.rig.servers import Server
 from tests.admin import sample
 from tests.store.test_sync import message, send
-from tests.support import SECRET, new_task, remember
+from tests.support import SECRET, finish_work, new_task, remember, start_work
 
 CREDENTIALS = {"tokens", "keys", "clients", "grants", "rotations", "attempts"}
 INDEX = {"documents", "replaced_documents", "postings", "posted", "term_estimates", "shelf_sizes"}
@@ -120,6 +120,13 @@ def test_an_import_is_equal_in_every_table_and_a_second_changes_nothing(
         before = twin.stored()
         assert "here already" in server.command("project", "import", str(file))
         assert twin.stored() == before
+
+
+def test_a_history_in_which_a_place_was_cleared_is_imported(project, client, target):
+    place = {"repository": sample.REMOTE, "branch": "wrong", "start_commit": "abc1234"}
+    finish_work(client, start_work(client, new_task(client), **place), update_task=False)
+    imported(target, exported(project))
+    assert tables(copy_in(target, project))["events"] == tables(project)["events"]
 
 
 def test_by_default_only_what_every_member_may_read_is_exported(project, target, home):

@@ -255,6 +255,12 @@ def test_repositories_keep_their_own_credentials(
     assert list(state["projects"]) == [str(other.folder)]
 
 
+def test_the_reminder_stays_off_until_it_is_turned_on(connect):
+    for options, is_on in [((), True), (["--no-remind"], False), ((), False), (["--remind"], True)]:
+        connect(*options)
+        assert load_connection(Journal())["remind"] is is_on
+
+
 def test_nothing_earlier_goes_to_another_project(connect, project, new_project, monkeypatch):
     other = new_project()
     connect("--share-checkpoints")

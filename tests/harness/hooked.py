@@ -43,7 +43,8 @@ class HookedThread:
         print(line, file=self.process.stdin, flush=True)
         status, output, errors = json.loads(self.process.stdout.readline())
         assert (status, errors) == (0, "")
-        return json.loads(output)["hookSpecificOutput"] if output else None
+        told = json.loads(output or "{}")
+        return told.get("hookSpecificOutput", told) or None
 
     def fire(self, event, **more):
         payload = {
@@ -89,7 +90,7 @@ class HookedThread:
     def use(self, tool, result, **given):
         response = {"structuredContent": result} if self.harness == "codex" else json.dumps(result)
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": str(uuid4())}
-        self.fire("PostToolUse", **call, tool_response=response)
+        return self.fire("PostToolUse", **call, tool_response=response)
 
     def kill(self):
         if self.process.poll() is None:

@@ -1,5 +1,7 @@
 from functools import partial
 
+import pytest
+
 from tests.support import at_once, finish_work, finishing, new_task, refused, remember, start_work
 
 
@@ -36,7 +38,8 @@ def test_a_finish_replaces_the_handoff_and_keeps_the_status(client):
     assert (started["task"]["status"], started["task"]["commit"]) == ("in_progress", "a" * 7)
     blocked = finish_work(client, started, blockers="No key.", status="blocked")["task"]
     assert (blocked["status"], blocked["blockers"]) == ("blocked", "No key.")
-    task = finish_work(client, start_work(client, blocked), result_commit="b" * 7)["task"]
+    again = start_work(client, blocked, branch="work")
+    task = finish_work(client, again, result_commit="b" * 7)["task"]
     assert "blockers" not in task
     assert (task["status"], task["branch"], task["commit"]) == ("in_progress", "work", "b" * 7)
     assert (task["version"], task["receipt_id"]) == (5, "R-2")
@@ -81,9 +84,9 @@ def test_a_probe_consumes_nothing(project):
     assert project.stored() == before
 
 
-def test_a_task_keeps_its_repository_or_else_takes_its_receipts(client):
+def test_a_task_takes_its_receipts_repository_or_else_keeps_its_own(client):
     app, docs = "github.com/acme/app", "github.com/acme/docs"
-    for of_task, of_work, expected in [(app, docs, app), (None, docs, docs), (app, None, app)]:
+    for of_task, of_work, expected in [(app, docs, docs), (None, docs, docs), (app, None, app)]:
         started = start_work(client, new_task(client, repository=of_task), repository=of_work)
         finished = finish_work(client, started)
         stored = client.call("task_get", task_id=started["task"]["id"])
@@ -91,3 +94,88 @@ def test_a_task_keeps_its_repository_or_else_takes_its_receipts(client):
             expected
         ] * 3
         assert finished["receipt"]["repository"] == (of_work or of_task)
+
+
+APP, DOCS, OLD, NEW = "github.com/acme/app", "github.com/acme/docs", "a" * 40, "b" * 40
+
+
+def handed_off(client):
+    started = start_work(client, new_task(client), repository=APP, branch="work")
+    return finish_work(client, started, result_commit=OLD, status="blocked", blockers="No key.")
+
+
+def place_of(task):
+    return tuple(task.get(name) for name in ("repository", "branch", "commit"))
+
+
+@pytest.mark.parametrize(
+    ("at_start", "at_finish", "place"),
+    [
+        ({}, {}, (APP, "work", OLD)),
+        ({"repository": APP, "branch": "work"}, {}, (APP, "work", OLD)),
+        ({"start_commit": OLD[:7]}, {}, (APP, "work", OLD[:7])),
+        ({"branch": "new"}, {}, (APP, "new", None)),
+        ({"start_commit": NEW}, {}, (APP, None, NEW)),
+        ({"repository": DOCS}, {}, (DOCS, None, None)),
+        ({"repository": DOCS, "branch": "work"}, {}, (DOCS, "work", None)),
+        ({}, {"branch": "work"}, (APP, "work", OLD)),
+        ({}, {"branch": "new"}, (APP, "new", None)),
+        ({}, {"result_commit": NEW}, (APP, None, NEW)),
+        ({"branch": "work", "start_commit": OLD}, {"branch": "new"}, (APP, "new", None)),
+        ({"branch": "work", "start_commit": OLD}, {"result_commit": NEW}, (APP, "work", NEW)),
+    ],
+)
+def test_repository_branch_and_commit_come_from_one_place(client, at_start, at_finish, place):
+    started = start_work(client, handed_off(client)["task"], **at_start)
+    assert at_finish or place_of(started["task"]) == place
+    assert place_of(finish_work(client, started, **at_finish)["task"]) == place
+    assert place_of(client.call("task_get", task_id="T-1")["task"]) == place
+
+
+def handoff_of(task):
+    return {k: v for k, v in task.items() if k not in ("version", "updated_at", "updated_by")}
+
+
+@pytest.mark.parametrize("earlier", ["none", "finished", "open"])
+def test_a_task_that_was_taken_by_mistake_is_given_back(project, client, earlier):
+    if earlier == "finished":
+        task = handed_off(client)["task"]
+    else:
+        task = new_task(client, next_step="Begin.")
+        task = start_work(client, task, branch="work")["task"] if earlier == "open" else task
+    other = project.client("teammate")
+    wrong = {"repository": DOCS, "branch": "wrong", "start_commit": NEW, "next_step": "Wrong."}
+    mistake = start_work(other, task, "thread-b", **wrong)
+    finish_work(other, mistake, update_task=False)
+    page = client.call("task_get", task_id="T-1", history=True)
+    assert handoff_of(page["task"]) == handoff_of(task)
+    states = [receipt["state"] for receipt in page["receipts"]]
+    assert states == ["finished", *[earlier] * (earlier != "none")]
+    assert [one["action"] for one in page["history"][:2]] == ["given_back", "started"]
+    assert page["history"][1]["next_step"] == "Wrong."
+    assert "Wrong." in client.whole_item(f"T-1@{task['version'] + 1}")["text"]
+    assert bool(start_work(other, page["task"])["warnings"]) == (earlier == "open")
+    assert "wrong" not in client.whole_item(f"T-1@{task['version'] + 2}")["text"].lower()
+
+
+@pytest.mark.parametrize(
+    ("subject", "change", "branch"),
+    [
+        ("teammate", {"title": "Renamed"}, "wrong"),
+        ("owner", {"next_step": "Perhaps another thread's."}, "wrong"),
+        ("owner", {"title": "Renamed"}, "work"),
+    ],
+)
+def test_giving_a_task_back_undoes_no_later_change(project, client, subject, change, branch):
+    mistake = start_work(client, handed_off(client)["task"], branch="wrong")
+    project.client(subject).call("task_update", task_id="T-1", expected_version=4, **change)
+    task = finish_work(client, mistake, update_task=False)["task"]
+    assert (change | {"branch": branch}).items() <= task.items()
+
+
+@pytest.mark.parametrize("blank", ["", " ", []])
+def test_blank_arguments_at_the_start_erase_nothing(client, blank):
+    task = handed_off(client)["task"]
+    blanks = dict.fromkeys(("start_commit", "branch", "repository", "model", "request_id"), "")
+    started = start_work(client, task, **blanks, next_step=blank)["task"]
+    assert handoff_of(started) == handoff_of(task) | {"status": "in_progress", "receipt_id": "R-2"}

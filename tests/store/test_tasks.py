@@ -1,6 +1,8 @@
+import pytest
+
 from smoke.bench.corpus import Task
 from smoke.quality.trackers import round_trip
-from tests.support import at_once, new_task, refused
+from tests.support import at_once, new_task, refused, remember, start_work
 
 
 def update(client, task, **fields):
@@ -91,3 +93,25 @@ def test_a_repository_is_named_in_any_way_but_must_be_the_projects(project, clie
         assert new_task(client, repository=name)["repository"] == key
     error = refused(client, "task_create", title="A", repository="github.com/acme/other")
     assert (error.code, key in error.message) == ("not_found", True)
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/srv/app.git", "../app", "~/app/.git", "file:///srv/app/", "C:\\git\\app", "/a@b.org/c/app"],
+)
+def test_reads_and_writes_take_a_local_path_alike(project, client, path):
+    task = new_task(client, repository=path)
+    started = start_work(client, task, repository=path)
+    entry = client.call("memory_get", memory_id=remember(client, repository=path))["entry"]
+    assert not any("repository" in one for one in (task, started["receipt"], entry))
+    new_task(client, repository="github.com/acme/app")
+    probe = client.call("context_probe", repository=path)
+    assert (len(probe["tasks"]), probe["warnings"]) == (2, [])
+
+    project.bind("https://github.com/acme/docs")
+    assert refused(client, "task_create", title="A", repository=path).code == "not_found"
+    assert project.name in client.call("context_probe", repository=path)["warnings"][0]
+
+    project.bind("https://github.com/acme/app")
+    assert new_task(client, repository=path)["repository"] == "github.com/acme/app"
+    assert client.call("context_probe", repository=path)["warnings"] == []

@@ -184,10 +184,10 @@ class TaskChanges(Strict):
     completed_work: Text = ""
     next_step: Text = ""
     blockers: Text = ""
-    repository: Place = ""
-    branch: Label = ""
-    commit: Commit = ""
-    receipt: Number = 1
+    repository: Place | None = None
+    branch: Label | None = None
+    commit: Commit | None = None
+    receipt: Number | None = None
 
 
 class Forget(Line):

@@ -48,6 +48,12 @@ _HEADER_TIMEOUT_SECONDS = 8
     default=None,
     help="Let the project's members read your checkpoints. [default: as before, at first off]",
 )
+@click.option(
+    "--remind/--no-remind",
+    default=None,
+    help="Send an agent back once to save its handoff after new commits. "
+    "[default: as before, at first on]",
+)
 @click.option("--token-stdin", is_flag=True, help="Read a project token instead of signing in.")
 @click.option(
     "--import/--no-import",
@@ -66,6 +72,7 @@ def connect(
     chosen: tuple[str, ...],
     capture: bool | None,
     share: bool | None,
+    remind: bool | None,
     token_stdin: bool,
     import_past: bool | None,
     headers_for: str | None,
@@ -93,8 +100,10 @@ def connect(
         capture = not before or before["capture"]
     if share is None:
         share = bool(before and is_same and before["share_checkpoints"])
+    if remind is None:
+        remind = saved.reminds(before)
     connection = saved.save_connection(
-        journal, client, capture=capture, share_checkpoints=share, grant=grant
+        journal, client, capture=capture, share_checkpoints=share, remind=remind, grant=grant
     )
     registration.register(journal, plan.entries)
 
@@ -217,6 +226,9 @@ def _describe(
         lines.append("Capture is off: no prompt, reply or checkpoint is recorded or sent.")
     lines.append("Tasks, receipts and memory: every member of the project.")
     lines.append("Whoever runs the server can read all that it stores.")
+    if saved.reminds(connection):
+        lines += ["", "An agent that commits and stops without saving its handoff is sent back"]
+        lines.append("once to save it. --no-remind turns that off.")
     steps = [step for name in harnesses for step in places.obstacles(plan, name)]
     todo = [f"{step.problem}\n    {step.fix}" for step in steps]
     todo += [adapter(name).setup().advice for name in harnesses]

@@ -16,7 +16,7 @@ from heyaira.harness.adapters.protocol import Entry, Obstacle
 from heyaira.harness.hooks.health import hook_health
 from heyaira.harness.setup import places, registration
 from heyaira.journal import spool
-from heyaira.journal.connection import Connection, fresh_connection, load_connection
+from heyaira.journal.connection import Connection, fresh_connection, load_connection, reminds
 from heyaira.journal.place import Journal
 from heyaira.journal.sync import backlog
 from heyaira.remote.batches import send_batch
@@ -76,6 +76,8 @@ def _saved(journal: Journal, connection: Connection | None) -> Findings:
     yield Finding("ok", f"Project {connection['project']}, as {connection['subject']}.")
     if not connection["capture"]:
         yield Finding("note", "Capture is off.", "Run `heyaira connect --capture`.")
+    if not reminds(connection):
+        yield Finding("note", "The handoff reminder is off.", "Run `heyaira connect --remind`.")
     given = client_from_environment()
     if given and (given.url, given.token) != (connection["url"], connection["token"]):
         yield Finding(

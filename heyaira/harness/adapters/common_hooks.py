@@ -34,6 +34,7 @@ class CommonAdapter(Adapter):
             payload=payload,
             of_subagent=bool(text("agent_id")),
             compacted=text("source") == "compact",
+            was_sent_back=bool(payload.get("stop_hook_active")),
             text=text("prompt") or text("last_assistant_message") or text("error"),
             call=text("tool_use_id"),
             tool=tool,
@@ -42,8 +43,10 @@ class CommonAdapter(Adapter):
             result=payload.get("tool_response"),
         )
 
-    def output(self, event: Event, *, briefing: str = "", arguments: Json | None = None) -> Json:
-        told = {"updatedInput": arguments} if arguments else {"additionalContext": briefing}
+    def output(self, event: Event, *, text: str = "", arguments: Json | None = None) -> Json:
+        if event.kind == "answer":
+            return {"decision": "block", "reason": text}
+        told = {"updatedInput": arguments} if arguments else {"additionalContext": text}
         return {"hookSpecificOutput": {"hookEventName": event.name, **told}}
 
 

@@ -40,6 +40,7 @@ class Event(NamedTuple):
     began_in: str = ""  # for a thread that stays with the repository that it began in
     of_subagent: bool = False
     compacted: bool = False  # a start that only follows a compaction
+    was_sent_back: bool = False  # an answer of a turn whose end a hook has already put off
     text: str = ""  # the prompt, the answer, or the reason for a failure
     call: str = ""  # the id of a tool call; empty if it is left to the transcript
     tool: str = ""
@@ -155,8 +156,11 @@ class Adapter(ABC):
         turns.prompt(text)
 
     @abstractmethod
-    def output(self, event: Event, *, briefing: str = "", arguments: Json | None = None) -> Json:
-        """What a hook prints to brief the thread, or to replace a tool's arguments."""
+    def output(self, event: Event, *, text: str = "", arguments: Json | None = None) -> Json:
+        """What a hook prints to tell the agent something, or to replace a tool's arguments.
+
+        Text after an answer sends the agent back to work.
+        """
 
     @abstractmethod
     def transcripts(self) -> Transcripts: ...

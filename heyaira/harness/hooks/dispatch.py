@@ -12,7 +12,7 @@ from heyaira.harness.adapters.protocol import Adapter, Event
 from heyaira.harness.adapters.turns import Record, Turns
 from heyaira.harness.hooks.health import capture_was_off, note_capture_is_off, note_run, noting
 from heyaira.harness.thread_files import State, Thread
-from heyaira.journal.connection import Connection, destination_of, load_connection
+from heyaira.journal.connection import Connection, destination_of, load_connection, reminds
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run, write
 
@@ -52,7 +52,7 @@ def handle(harness: Adapter, sent: bytes) -> Json | None:
 
 
 def _attempt(call: Call) -> Json | None:
-    event = call.event
+    event, advice = call.event, None
     with suppress(OSError):  # a full disk must not cost the thread its briefing
         note_run(call.journal, call.harness.name)
         if not call.connection["capture"]:
@@ -66,9 +66,10 @@ def _attempt(call: Call) -> Json | None:
             return _start(call)
         if event.kind == "before_tool":
             return _name_the_thread(call)
+        advice = _advice(call)
         if call.connection["capture"]:
-            _capture(call)
-    return None
+            _capture(call, goes_on=bool(advice))
+    return call.harness.output(event, text=advice) if advice else None
 
 
 def _start(call: Call) -> Json | None:
@@ -78,7 +79,7 @@ def _start(call: Call) -> Json | None:
         return None
     state = call.state(working=False, worked_at=0)
     briefing = begin_thread(call.journal, call.connection, state, goes_on=call.event.compacted)
-    return call.harness.output(call.event, briefing=briefing)
+    return call.harness.output(call.event, text=briefing)
 
 
 def _name_the_thread(call: Call) -> Json | None:
@@ -89,7 +90,36 @@ def _name_the_thread(call: Call) -> Json | None:
     return None
 
 
-def _capture(call: Call) -> None:
+def _advice(call: Call) -> str | None:
+    """What the agent must hear about its handoff. None of this is capture."""
+    event, journal, connection = call.event, call.journal, call.connection
+    has_written = event.own_tool in ("work_start", "task_update", "work_finish")
+    result = _own_result(call) if has_written else None
+    may_remind = event.kind == "answer" and not (event.of_subagent or event.was_sent_back)
+    if not (result or (may_remind and reminds(connection))):
+        return None
+    destination, thread = destination_of(connection), Thread.to_read(journal, event.session)
+    if not (result or thread.open_work(destination)):
+        return None
+    with noting(journal, call.harness.name, "handoff"):
+        from heyaira.harness.hooks.handoff import Handoff  # more than most hooks need
+
+        handoff = Handoff(journal, call.thread, destination)
+        return handoff.after_write(event.own_tool, result) if result else handoff.reminder()
+    return None
+
+
+def _own_result(call: Call) -> Json | None:
+    """None if the call was refused, or went to another project."""
+    given = call.event.result
+    with suppress(ValueError, LookupError, TypeError):
+        result: Json = json.loads(given) if isinstance(given, str) else given["structuredContent"]
+        if result["project"] == call.connection["project"] and "task" in result:
+            return result
+    return None
+
+
+def _capture(call: Call, *, goes_on: bool) -> None:
     match call.event.kind:
         case "prompt":
             try:
@@ -100,7 +130,10 @@ def _capture(call: Call) -> None:
             try:
                 _store_words(call)
             finally:
-                _end_turn(call, "complete")
+                if goes_on:
+                    _report(call, working=True)
+                else:
+                    _end_turn(call, "complete")
         case "tool":
             _tool_used(call)
         case "failure" | "interrupt":
@@ -115,8 +148,6 @@ def _tool_used(call: Call) -> None:
     from heyaira.harness.adapters.work import FROM_HOOK, Work  # more than a prompt needs
 
     event, work = call.event, Work(call.harness.name, revision=FROM_HOOK)
-    if event.own_tool == "work_start":
-        _link_receipt(call)
     try:
         if event.call:
             work.cwd = str(call.journal.work_tree)
@@ -135,14 +166,6 @@ def _store_tool_use(call: Call, records: list[Record]) -> None:
         records = [{**step, "position": end} for step in changes if state]
     if records:
         write(call.journal, records)
-
-
-def _link_receipt(call: Call) -> None:
-    result = call.event.result
-    with suppress(ValueError, LookupError, TypeError):  # the call was refused
-        result = json.loads(result) if isinstance(result, str) else result["structuredContent"]
-        if result["project"] == call.connection["project"]:
-            call.thread.link_receipt(destination_of(call.connection), result["receipt"]["id"])
 
 
 def _end_turn(call: Call, status: Status) -> None:

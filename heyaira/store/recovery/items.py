@@ -14,7 +14,7 @@ from heyaira.continuity.checkpoints.whole import checkpoint_text
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.project import Entry, Event, Receipt, StoredCheckpoint, StoredMessage, Task
 from heyaira.continuity.text import timestamp
-from heyaira.store import history, memory, receipts, tasks
+from heyaira.store import memory, receipts, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns, values_of
 from heyaira.store.search.index import CHECKPOINT, MESSAGE, key_of, record_of
@@ -60,7 +60,7 @@ async def read(
     if found["kind"] == ids.RECEIPT:
         return receipt_item(await receipts.fetch(db, caller.project_id, number)), None
     version = int(found["version"]) if found["version"] else pinned
-    task = await history.task_at(db, caller.project_id, number, version)
+    task = await tasks.fetch_at(db, caller.project_id, number, version)
     item = task_item(task)
     if found["version"]:
         item.id, item.kind, item.covers = f"{item.id}@{version}", "task_version", ()

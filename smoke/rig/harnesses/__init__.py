@@ -20,6 +20,7 @@ from smoke.rig.harnesses.isolation import isolate
 from smoke.rig.harnesses.script import (
     Call,
     Hang,
+    Limit,
     Plan,
     Progress,
     Request,
@@ -39,6 +40,7 @@ __all__ = [
     "Codex",
     "Hang",
     "Harness",
+    "Limit",
     "Plan",
     "Progress",
     "Request",

@@ -1,8 +1,10 @@
 """Claude Code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from smoke.rig.harnesses.harness import Harness
+from smoke.rig.harnesses.harness import Harness, Window
 from smoke.rig.harnesses.script import SERVER_NAME
 
 
@@ -26,6 +28,15 @@ class ClaudeCode(Harness):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         }
+
+    @contextmanager
+    def _turn_in_a_window(self, prompt: str, model: str, folder: Path) -> Iterator[Window]:
+        arguments, variables = self._turn(model, folder, resume=False)
+        arguments += ["--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+        with self._window(folder, *arguments, **variables, CLAUDE_CODE_MAX_RETRIES="0") as window:
+            window.send(type="user", message={"role": "user", "content": prompt})
+            window.wait_for("type", "result")
+            yield window
 
     def _turn(self, model: str, folder: Path, resume: bool) -> tuple[list[str], dict[str, str]]:
         arguments = ["--print", f"--allowedTools={self.allowed_tools}"]

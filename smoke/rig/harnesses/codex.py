@@ -1,13 +1,12 @@
 """Codex."""
 
-import json
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from smoke.rig.harnesses.harness import Harness
+from smoke.rig.harnesses.harness import Harness, Window
 from smoke.rig.harnesses.script import SERVER_NAME
 
 # The model must be one that Codex knows: with another name it calls tools in another way.
@@ -63,7 +62,8 @@ class Codex(Harness):
             print(*lines, sep="\n", file=file)
 
     def trust_hooks(self, folder: Path) -> None:
-        with self._app_server(folder) as ask:
+        with self._app_server(folder) as window:
+            ask = partial(_ask, window)
             # A repository's own .codex folder is read only once the repository is trusted.
             ask("config/batchWrite", _upsert("projects", {str(folder): {"trust_level": "trusted"}}))
             hooks = ask("hooks/list", {"cwds": [str(folder)]})["data"][0]["hooks"]
@@ -81,35 +81,38 @@ class Codex(Harness):
     def _turn(self, model: str, folder: Path, resume: bool) -> tuple[list[str], dict[str, str]]:
         arguments = [
             "exec",
-            f'--config=model_providers.scripted.base_url="{model}/v1"',
+            _use_model(model),
             f"--add-dir={folder / '.git'}",  # the sandbox would not let a script commit
             "--skip-git-repo-check",
         ]
         return [*arguments, "resume", "--last"] if resume else arguments, {}
 
     @contextmanager
-    def _app_server(self, folder: Path) -> Iterator[Callable[[str, Any], Any]]:
-        with subprocess.Popen(
-            [self.program, "app-server"],
-            env=self.environment,
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        ) as process:
+    def _turn_in_a_window(self, prompt: str, model: str, folder: Path) -> Iterator[Window]:
+        with self._app_server(folder, _use_model(model)) as window:
+            started = _ask(window, "thread/start", {"cwd": str(folder), "approvalPolicy": "never"})
+            words = [{"type": "text", "text": prompt}]
+            _ask(window, "turn/start", {"threadId": started["thread"]["id"], "input": words})
+            window.wait_for("method", "turn/completed")
+            yield window
 
-            def ask(method: str, params: Any) -> Any:
-                request = {"id": method, "method": method, "params": params}
-                print(json.dumps(request), file=process.stdin, flush=True)
-                replies = map(json.loads, process.stdout or ())
-                reply: dict[str, Any] = next((r for r in replies if r.get("id") == method), {})
-                if "result" not in reply:
-                    raise RuntimeError(f"Codex refused {method}: {reply}")
-                return reply["result"]
+    @contextmanager
+    def _app_server(self, folder: Path, *options: str) -> Iterator[Window]:
+        with self._window(folder, "app-server", *options) as window:
+            _ask(window, "initialize", {"clientInfo": {"name": "heyaira-smoke", "version": "1"}})
+            yield window
 
-            ask("initialize", {"clientInfo": {"name": "heyaira-smoke", "version": "1"}})
-            yield ask
+
+def _ask(window: Window, method: str, params: Any) -> Any:
+    window.send(id=method, method=method, params=params)
+    reply = window.wait_for("id", method)
+    if "result" not in reply:
+        raise RuntimeError(f"Codex refused {method}: {reply}")
+    return reply["result"]
+
+
+def _use_model(origin: str) -> str:
+    return f'--config=model_providers.scripted.base_url="{origin}/v1"'
 
 
 def _upsert(key: str, value: dict[str, Any]) -> dict[str, Any]:

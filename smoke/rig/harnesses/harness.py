@@ -1,16 +1,18 @@
 """What the harnesses share: a home of their own, an empty environment, and running threads."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from heyaira.harness.adapters import adapter
 from smoke.rig.harnesses.isolation import require_isolation
@@ -87,6 +89,22 @@ class Thread:
             self._model.close()
 
 
+class Window:
+    """A client that outlives its turns, and is spoken to in lines of JSON."""
+
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self.process = process
+
+    def send(self, **message: Any) -> None:
+        print(json.dumps(message), file=self.process.stdin, flush=True)
+
+    def wait_for(self, key: str, value: str) -> dict[str, Any]:
+        for message in map(json.loads, self.process.stdout or ()):
+            if message.get(key) == value:
+                return dict(message)
+        raise RuntimeError(f"The client ended before it sent the {key} {value}.")
+
+
 class Harness(ABC):
     """One person's installation of a client. Two harnesses may share a `home`."""
 
@@ -121,6 +139,39 @@ class Harness(ABC):
     ) -> Thread:
         return self.start(prompt, script, folder, *options, resume=resume).wait()
 
+    @contextmanager
+    def left_open(self, prompt: str, script: Script, folder: Path) -> Iterator[Window]:
+        """A fresh thread whose turn has ended, well or badly, and whose client still runs."""
+        model = StandIn(script)
+        try:
+            with self._turn_in_a_window(prompt, model.origin, folder) as window:
+                yield window
+        finally:
+            model.close()
+            if model.failure:
+                raise model.failure
+
+    @contextmanager
+    def _window(self, folder: Path, *arguments: str, **variables: str) -> Iterator[Window]:
+        with subprocess.Popen(
+            [self.program, *arguments],
+            env=self.environment | variables,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            limit = threading.Timer(90, os.killpg, [process.pid, signal.SIGKILL])
+            limit.start()
+            try:
+                yield Window(process)
+            finally:
+                limit.cancel()
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
     def command(self, *arguments: str) -> str:
         """Run one of the client's own commands, such as `mcp list`, and give what it printed."""
         done = subprocess.run(
@@ -147,6 +198,12 @@ class Harness(ABC):
     @abstractmethod
     def _set_up(self) -> dict[str, str]:
         """Write the client's configuration, and give the variables that it needs."""
+
+    @abstractmethod
+    def _turn_in_a_window(
+        self, prompt: str, model: str, folder: Path
+    ) -> AbstractContextManager[Window]:
+        """It is entered once the turn has ended."""
 
     @abstractmethod
     def _turn(self, model: str, folder: Path, resume: bool) -> tuple[list[str], dict[str, str]]:

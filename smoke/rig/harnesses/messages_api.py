@@ -17,6 +17,8 @@ from smoke.rig.harnesses.script import (
     Write,
 )
 
+LIMIT = {"type": "error", "error": {"type": "rate_limit_error", "message": "Usage limit reached."}}
+
 
 def read(body: dict[str, Any]) -> Request:
     prompt, output, context = "", "", [_text(body.get("system", ""))]

@@ -17,6 +17,8 @@ from smoke.rig.harnesses.script import (
     Write,
 )
 
+LIMIT = {"error": {"type": "usage_limit_reached", "message": "Usage limit reached."}}
+
 
 def read(body: dict[str, Any]) -> Request:
     prompt, output, context = "", "", [body.get("instructions", "")]

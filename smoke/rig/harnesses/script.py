@@ -84,7 +84,12 @@ class Hang:
     """
 
 
-Step = Say | Progress | Call | Shell | Write | Plan | Hang
+@dataclass(frozen=True)
+class Limit:
+    """Refuse this request and every later one, as an API does at a usage limit."""
+
+
+Step = Say | Progress | Call | Shell | Write | Plan | Hang | Limit
 Steps = Generator[Step, Request, None]
 # Given the first request. Each `yield` of a tool call gives the request that follows it.
 Script = Callable[[Request], Steps]

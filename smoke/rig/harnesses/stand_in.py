@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from smoke.rig.harnesses import messages_api, responses_api
-from smoke.rig.harnesses.script import Hang, Progress, Request, Script, Step, Steps
+from smoke.rig.harnesses.script import Hang, Limit, Progress, Request, Script, Step, Steps
 
 _APIS = {"/v1/responses": responses_api, "/v1/messages": messages_api}
 
@@ -22,6 +22,7 @@ class StandIn(ThreadingHTTPServer):
         self.hanging = threading.Event()
         self._closed = threading.Event()
         self._script = script
+        self._is_at_limit = False
         self._steps: Steps | None = None
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -30,10 +31,15 @@ class StandIn(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def answer(self, request: Request) -> Iterator[Step]:
-        """The steps of one reply: any progress, then the step that the client acts on."""
+    def answer(self, request: Request) -> Iterator[Step] | None:
+        """The steps of one reply, or None if the request is refused."""
         self.requests.append(request)
-        step = self._next_step(request)
+        first = Limit() if self._is_at_limit else self._next_step(request)
+        self._is_at_limit = isinstance(first, Limit)
+        return None if self._is_at_limit else self._reply(request, first)
+
+    def _reply(self, request: Request, step: Step) -> Iterator[Step]:
+        """Any progress, then the step that the client acts on."""
         while isinstance(step, Progress):
             yield step
             step = self._next_step(request)
@@ -66,11 +72,18 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         request = api.read(json.loads(body))
+        steps = self.server.answer(request)
+        if steps is None:
+            self.send_response(429)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(api.LIMIT).encode())
+            return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         try:
-            for event in api.events(request, self.server.answer(request)):
+            for event in api.events(request, steps):
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         except ConnectionError:
             pass  # the client was killed
