@@ -268,6 +268,7 @@ async def work_finish(
     replaces the task's completed_work, next_step and blockers. next_step is required unless status
     is done: write it for a thread that knows nothing. expected_version is the task's. If another
     thread took the task over, or you took it by mistake, update_task=false files only the receipt.
+    Give branch with result_commit.
     """
     started = await receipts.fetch_to_finish(write, receipt_id)
     receipt = replace(

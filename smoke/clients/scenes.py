@@ -85,7 +85,7 @@ def killed_after_a_failing_test(office: Office, *, first: str, second: str) -> N
 
 
 def killed_without_any_tool(office: Office) -> None:
-    """No hook fires after the prompt. The whole machine is lost, so nothing runs after the kill."""
+    """No hook fires after the prompt. All is synced before the kill, as a lost machine needs."""
     desk, next_desk = office.connected_desk(), office.connected_desk()
     request, progress, path = map(unique, ("request", "progress", "file"))
 
@@ -95,15 +95,15 @@ def killed_without_any_tool(office: Office) -> None:
         yield Progress(f"I have a plan: {progress}.")
         yield Hang()
 
+    facts = (request, progress, git(desk.clone, "rev-parse", "HEAD"), f"{path}.py")
     thread = desk.codex.start(f"Add retries, as {request} asks.", talks, desk.clone)
     try:
         thread.wait_until_hanging()
-        eventually(lambda: progress in everything(office.client), "The sync of the progress", 10)
-        fresh = next_desk.claude.run("Carry on.", says("Yes."), next_desk.clone)
+        eventually(lambda: all(f in everything(office.client) for f in facts), "The sync", 10)
     finally:
         thread.kill()
-    commit = git(desk.clone, "rev-parse", "HEAD")
-    assert_holds(last_briefing(fresh.requests[0]), request, progress, commit, f"{path}.py")
+    fresh = next_desk.claude.run("Carry on.", says("Yes."), next_desk.clone)
+    assert_holds(last_briefing(fresh.requests[0]), *facts)
 
 
 def _wait_until_written(desk: Desk, text: str) -> None:
