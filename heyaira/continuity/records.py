@@ -7,6 +7,8 @@ from heyaira.continuity.steps import Check, Commit, PlanItem, Rewind, Step
 
 FORMAT = 1
 BATCH_RECORDS = 500
+# The revision of a transcript's last text so far, taken for the answer where it does not say.
+GUESSED = 1
 
 Role = Literal["user", "assistant"]
 Status = Literal["complete", "partial", "failed", "pending"]

@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 # Seconds from the start, so that a whole hook ends within two.
 _GIT_BY, _CAUGHT_UP_BY, _SERVER_BY, _JOURNAL_BY, _CHECKED_BY = 0.5, 0.8, 1.3, 1.5, 1.65
+_OLDER = "It may be older than this HeyAira, and need upgrading."
 PATIENT = 10  # how many times as long a command may take, since no prompt waits for it
 _CHECKS = 0.7  # the most that Git gets for checking the record
 
@@ -155,4 +156,8 @@ def _ask_server(
     try:
         return msgspec.convert(client.post("/journal/situation", question), Project)
     except msgspec.ValidationError as error:
-        raise HeyAiraError("unavailable", f"Its answer cannot be read: {error}.") from None
+        raise HeyAiraError("unavailable", f"{_OLDER} Its answer cannot be read: {error}.") from None
+    except HeyAiraError as error:
+        if error.code == "not_found" and asker.task is None:
+            raise HeyAiraError("unavailable", f"{_OLDER} {error}") from None
+        raise

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.records import Message, Role, Status, message_id
+from heyaira.continuity.records import GUESSED, Message, Role, Status, message_id
 from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import timestamp
 from heyaira.harness.hooks.start import begin_thread
@@ -40,7 +40,7 @@ class _Stream:
             agent=agent,
             role=role,
             status="complete",
-            revision=0,
+            revision=GUESSED,  # each one that is stored is higher
             text="",
             at="",
         )

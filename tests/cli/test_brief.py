@@ -70,3 +70,13 @@ def test_an_unknown_id_is_a_one_line_error(place, arguments, cause):
 
 def test_a_plain_folder_has_nothing_and_gets_no_journal(tmp_path, home):
     assert brief(tmp_path)["work"] is None and not home.exists()
+
+
+def test_it_reads_what_a_killed_worker_left_unread(place):
+    thread = place.thread()
+    thread.start()
+    thread.prompt("Add retries.")
+    place.kill_workers()
+    thread.say("Half of it is written.")
+    thread.kill()
+    assert "Half of it is written." in brief(place.folder)["text"]

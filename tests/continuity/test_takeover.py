@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from heyaira.continuity.budget.cards import cost
 from heyaira.continuity.checkpoints.whole import checkpoint_text
+from heyaira.continuity.records import GUESSED
 from tests.continuity.situations import checkpoint, entry, result_of, task, text_of, thread
 from tests.continuity.threads import answer, check, edit, local, plan, record_of, said, step, user
 
@@ -199,3 +200,38 @@ def test_an_older_request_in_a_checkpoint_of_the_first_release_is_told_as_older(
         'ago): "Add jitter."',
         'An earlier request, left unfinished: "Add retries."',
     )
+
+
+def test_a_transcript_that_does_not_say_where_a_turn_ends_is_not_taken_at_its_word():
+    begun = (user("Add retries."), edit("a.py"))
+    assert "Unfinished work" in told(*begun, answer("Now the tests:", revision=GUESSED))
+    unsure = told(*begun, answer("Next I run the tests.", revision=GUESSED))
+    assert "may not have ended the turn" in unsure and "- edited a.py" in unsure
+
+
+LONG_ANSWER = "The export is in. " * 200
+
+
+def test_with_nothing_to_hand_over_a_thread_that_just_finished_is_told_in_brief():
+    edits = [edit(f"src/module_{n}.py") for n in range(40)]
+    text = told(user("Add an export. " * 90), *edits, check("pytest"), answer(LONG_ANSWER))
+    assert len(text.encode()) < 1000 and "Add an export." in text and "The export is in." in text
+
+
+@pytest.mark.parametrize(
+    "loose_end, shown",
+    [
+        ((answer(f"{LONG_ANSWER}Shall I add XML?"),), "Shall I add XML?"),
+        ((plan(XML="pending"), answer(LONG_ANSWER)), '"XML"'),
+        ((check("pytest", "test_xml"), answer(LONG_ANSWER)), "test_xml"),
+        ((answer("It is CSV."), step("use", "work_finish"), answer(f"{LONG_ANSWER}OK?")), "is CSV"),
+    ],
+)
+def test_a_finished_thread_with_a_loose_end_is_told_more_fully(loose_end, shown):
+    text = told(user("Add an export."), *loose_end)
+    assert len(text.encode()) > 1000 and shown in text and "left out" not in text
+
+
+def test_a_secret_that_an_earlier_release_stored_is_not_passed_on():
+    text = text_of([task("Deploy with DB_PASSWORD=x9Lq2v7Rk4")])
+    assert "x9Lq2v7Rk4" not in text and "Deploy with" in text

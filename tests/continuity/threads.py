@@ -14,7 +14,7 @@ _numbers = count()
 
 
 def _record(kind, **fields):
-    common = {"session": "a", "agent": "codex", "at": timestamp(situations.NOW), "revision": 1}
+    common = {"session": "a", "agent": "codex", "at": timestamp(situations.NOW), "revision": 3}
     return {"kind": kind, "id": f"{kind[0]}{next(_numbers)}", **common, **fields}
 
 

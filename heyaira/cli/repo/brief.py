@@ -10,6 +10,7 @@ from heyaira.continuity.briefing.situation import OpenTask, Thread
 from heyaira.continuity.checkpoints.quotes import open_requests
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness.briefing import PATIENT, Asker, gather
+from heyaira.harness.hooks.start import catch_up_on_threads
 from heyaira.journal.place import Journal
 
 
@@ -18,11 +19,12 @@ from heyaira.journal.place import Journal
 @click.option("--thread", metavar="ID", help="Take this session's work as the one to go on with.")
 @json_option
 def brief(task_id: str | None, thread: str | None, as_json: bool) -> None:
-    """Show what a fresh thread would be told now. This changes nothing."""
+    """Show what a fresh thread would be told now. This starts no thread."""
     task = ids.parse_number(ids.TASK, task_id) if task_id else None
     if task_id and task is None:
         raise HeyAiraError("invalid_input", "--task must be a task's id, such as T-12.")
-    situation = gather(Journal(), Asker(task=task, thread=thread), patience=PATIENT)
+    journal, asker = Journal(), Asker(task=task, thread=thread)
+    situation = gather(journal, asker, lambda: catch_up_on_threads(journal), PATIENT)
     briefing = arrange(situation)
     choice = briefing.choice
     if task is not None and not choice.task:

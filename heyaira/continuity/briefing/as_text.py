@@ -19,6 +19,7 @@ from heyaira.continuity.text import age
 
 # In UTF-8 bytes, so that it holds however a harness counts. They cut near 10,000.
 LIMIT = 8_900
+_LIMIT_WITH_NO_WORK = 990
 
 _OPENING = (
     "<heyaira-briefing>\n"
@@ -43,13 +44,14 @@ class Text(NamedTuple):
 
 def as_text(briefing: Briefing) -> Text:
     footer = _TOOLS if briefing.situation.project else _COMMANDS
-    room = LIMIT - size("\n\n".join([_OPENING, _LEFT_OUT, footer, _CLOSING]))
+    limit = _LIMIT_WITH_NO_WORK if briefing.hands_over_nothing else LIMIT
+    room = limit - size("\n\n".join([_OPENING, _LEFT_OUT, footer, _CLOSING]))
     for cut in ([], [rules_cut(briefing.rules_in_force)]):
         lines = list(_lines(briefing, cut))
-        kept = fit(briefing, lines, room)
+        kept, is_short = fit(briefing, lines, room)
         if sum(lines[n].topic is Topic.CONSTRAINTS for n in kept) == briefing.rules_in_force:
             break
-    left_out = [_LEFT_OUT] * (len(kept) < len(lines))
+    left_out = [_LEFT_OUT] * is_short
     text = "\n".join([_OPENING, *under_headings(lines, kept), "", *left_out, footer, _CLOSING])
     return Text(text, briefing.warnings + cut)
 
@@ -78,7 +80,7 @@ def _lines(briefing: Briefing, cut: list[Caution]) -> Iterator[Line]:
     for one in choice.other_tasks:
         text = f"- {one.task.id} ({one.task.status}): {quote(one.task.title, 200)}"
         yield Line(Topic.OTHER_TASKS, "Other open tasks", text)
-    if situation.git and (choice.task or choice.thread):
+    if situation.git and (choice.task or choice.thread) and not briefing.hands_over_nothing:
         yield Line(Topic.SURROUNDINGS, "This work tree, now", git_line(situation.git))
 
 

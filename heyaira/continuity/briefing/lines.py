@@ -20,14 +20,17 @@ class Line:
     fuller: Sequence[tuple[Topic, str]] = ()  # what may take its place, and under which topic
 
 
-def fit(briefing: Briefing, lines: Sequence[Line], room: int) -> dict[int, str]:
-    """The text of each line that gets a place in `room` bytes, by the line's number."""
+def fit(briefing: Briefing, lines: Sequence[Line], room: int) -> tuple[dict[int, str], bool]:
+    """The text of each line that gets a place in `room` bytes, by the line's number.
+
+    With them comes whether any line was left out for lack of room.
+    """
     pieces = defaultdict(list)
     for number, line in sorted(enumerate(lines), key=lambda pair: pair[1].need):
         for topic, text in ((line.topic, line.text), *line.fuller):
             pieces[topic].append((number, text))
     kept: dict[int, str] = {}
-    headings, closed = {""}, set[Topic]()
+    headings, closed, refused = {""}, set[Topic](), set[int]()
     room -= len(_SEQUENCES) * size(f"{_GAP}\n")
     for part, (number, text) in briefing.in_order(pieces):
         line = lines[number]
@@ -41,11 +44,13 @@ def fit(briefing: Briefing, lines: Sequence[Line], room: int) -> dict[int, str]:
             room -= needed
             kept[number] = max(kept.get(number, ""), text, key=size)
             headings.add(line.heading)
-        elif part.topic in _SEQUENCES:
+            continue
+        refused.add(number)
+        if part.topic in _SEQUENCES:
             closed.add(part.topic)
         elif part.topic is Topic.CONSTRAINTS:
             closed |= {Topic.DECISIONS, Topic.TASK_NOTES, Topic.NOTES}
-    return kept
+    return kept, not refused.issubset(kept)
 
 
 def under_headings(lines: Sequence[Line], kept: dict[int, str]) -> Iterator[str]:

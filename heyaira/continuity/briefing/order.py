@@ -74,6 +74,15 @@ class Briefing:
     rules_in_force: int  # `memory` may have fewer
     order: list[Part]
 
+    @property
+    def hands_over_nothing(self) -> bool:
+        choice = self.choice
+        is_over = all(one.state == "finished" and one.match != "session" for one in choice.threads)
+        is_open = choice.thread and (choice.thread.has_loose_ends or choice.thread.may_be_at_work)
+        return is_over and not (
+            choice.task or is_open or self.warnings or any(self.memory.values())
+        )
+
     def in_order(self, pieces: Mapping[Topic, Sequence[T]]) -> Iterator[tuple[Part, T]]:
         waiting = {topic: iter(pieces.get(topic, ())) for topic in Topic}
         for part in self.order:
@@ -107,7 +116,8 @@ _AFTERMATH = (
     Part(Topic.CHOICES, 3),
     Part(Topic.CONTEXT, 1),
     Part(Topic.EARLIER_REQUESTS, 2),
-    Part(Topic.FULLER_CONTEXT, 1),
+    Part(Topic.FULLER_CONTEXT, 2),
+    Part(Topic.FULLER_REQUEST, 1),
     Part(Topic.STEPS, 3),
 )
 # These take turns, so that a long list cannot crowd out the others.
@@ -218,7 +228,7 @@ def _order(choice: Choice, has_too_many_rules: bool) -> list[Part]:
     ]
     rules = list(map(Part, (Topic.CONSTRAINTS, Topic.RULES_IN_FULL)))
     project = list(map(Part, (Topic.DECISIONS, Topic.TASK_NOTES, Topic.OTHER_TASKS)))
-    is_over = thread is not None and thread.state == "finished" and not is_own
+    is_over = thread and thread.state == "finished" and not (is_own or thread.may_be_at_work)
     rest_of_thread = _AFTERMATH if is_over else (*_WORK, *_COURSE, *_HISTORY)
     spare = [
         *rules,

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
+from heyaira.continuity.redaction import redact
 from heyaira.continuity.text import printable
 
 # Tags that end something or speak for a harness. Those of code, such as Vec<T>, stay readable.
@@ -15,7 +16,8 @@ _PLAIN = re.compile(r"[\w./@+-]{1,200}", re.ASCII)
 
 def quote(text: str, limit: int) -> str:
     """A JSON string on one line, of about `limit` bytes at most."""
-    text, mark = printable(text), ""
+    # What an earlier release stored has passed a filter that knew fewer secrets.
+    text, mark = redact(printable(text))[0], ""
     while True:
         quoted = json.dumps(text + mark, ensure_ascii=False)
         quoted = _MARKUP.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)

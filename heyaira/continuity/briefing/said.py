@@ -21,7 +21,15 @@ _OF_THE_LAST_TURN = (
     label.DIALOG,
     label.TAKEN_UP,
 )
-_CONTEXT = (label.LAST_ANSWER, label.PROPOSED, label.PLAN, label.BEFORE_REQUEST, label.EARLIER_PLAN)
+_CONTEXT = (
+    label.LAST_ANSWER,
+    label.LAST_WORDS,
+    label.FIRST_ANSWER,
+    label.PROPOSED,
+    label.PLAN,
+    label.BEFORE_REQUEST,
+    label.EARLIER_PLAN,
+)
 
 
 def quotes_by_topic(checkpoint: Checkpoint) -> defaultdict[Topic, list[Quote]]:

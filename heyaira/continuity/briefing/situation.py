@@ -6,10 +6,13 @@ from typing import Literal
 
 from heyaira.continuity.briefing.cited import GitFindings
 from heyaira.continuity.briefing.trail import Trail
+from heyaira.continuity.checkpoints.activity import open_items
 from heyaira.continuity.checkpoints.going_on import names_no_work
-from heyaira.continuity.checkpoints.quotes import open_requests
+from heyaira.continuity.checkpoints.quotes import LAST_WORDS, PLAN, open_requests
 from heyaira.continuity.project import Entry, Receipt, Repository, Task
 from heyaira.continuity.records import Checkpoint, GitState, Match
+
+_QUESTION_CHARACTERS = 300
 
 # Why a task is taken to be the asker's business, best reason first.
 TaskRule = Literal["task_id", "session", "branch", "latest_in_progress", "latest_open"]
@@ -45,6 +48,30 @@ class Thread:
         requests, goals = open_requests(self.checkpoint), self.checkpoint["summary"]["goals"]
         said = [*requests, *(one for one in goals if one["by"] == "user")]
         return bool(requests) and all(names_no_work(one["text"]) for one in said)
+
+    @property
+    def may_be_at_work(self) -> bool:
+        """Its transcript does not tell whether its last words ended the turn."""
+        progress = self.checkpoint["summary"]["progress"]
+        return any(one.get("label") == LAST_WORDS for one in progress)
+
+    @property
+    def has_loose_ends(self) -> bool:
+        """It gave its answer, but left a plan, a failure, a question or unsaved edits."""
+        summary, activity = self.checkpoint["summary"], self.checkpoint.get("activity")
+        last_words = (
+            summary["progress"][0]["text"][-_QUESTION_CHARACTERS:] if summary["progress"] else ""
+        )
+        dirty = self.checkpoint["git"]["dirty_paths"] if "git" in self.checkpoint else []
+        return bool(
+            {"?", "？"}.intersection(last_words)
+            or summary["next_steps"]
+            or summary["blockers"]
+            or any(one.get("label") == PLAN for one in summary["goals"])
+            or set(dirty).intersection(self.edited)
+            or (activity and open_items(activity) and not activity["plan_is_earlier"])
+            or (activity and "check" in activity and activity["check"]["passed"] is False)
+        )
 
     @property
     def branch(self) -> str | None:

@@ -18,6 +18,7 @@ from heyaira.continuity.steps import Commit
 from heyaira.continuity.text import age
 
 _SHOWN_PATHS = 10
+_IN_BRIEF, _WHOLE = 200, 6_500  # bytes of one quote
 _EDITS_FOR_AN_ITEM = 5
 _WHICH = {
     "live": "A live thread of this {}",
@@ -33,6 +34,8 @@ _LEADS = {
     label.PLAN: ("The plan that it put to the user", 1_800),
     label.EARLIER_PLAN: ("A plan that it put to the user some requests ago", 400),
     label.LAST_ANSWER: ("Its answer", 1_200),
+    label.LAST_WORDS: ("Its last words, which may not have ended the turn", 1_200),
+    label.FIRST_ANSWER: ("Before that it had answered", 500),
     label.BEFORE_REQUEST: ("Its answer before that request", 500),
     label.PROPOSED: ("It proposed", 700),
     "unfinished": ("An earlier request, left unfinished", 500),  # in a checkpoint of release 0.1.0
@@ -50,10 +53,13 @@ def thread_lines(briefing: Briefing, thread: Thread) -> Iterator[Line]:
     }.get(thread.match, _WHICH[thread.state].format(thread.match))
     heading = f"{which} ({about(thread, now)})"
     yield Line(Topic.THREAD, heading, "")
-    yield from _requests(said[Topic.REQUEST], heading, briefing.situation.now)
+    most = _IN_BRIEF if briefing.hands_over_nothing else _WHOLE
+    yield from _requests(said[Topic.REQUEST], heading, briefing.situation.now, most // 2)
     for one in said[Topic.CONTEXT]:
         lead, limit = _LEADS[one["label"]]
-        forms = [f"- {lead}: {_shortened(one, size)}" for size in (limit, limit * 2, 6_500)]
+        forms = [
+            f"- {lead}: {_shortened(one, size)}" for size in (min(limit, most), limit * 2, _WHOLE)
+        ]
         forms = forms[:1] if one["label"] == label.EARLIER_PLAN else forms
         yield Line(
             Topic.CONTEXT, heading, forms[0], 0, [(Topic.FULLER_CONTEXT, f) for f in forms[1:]]
@@ -65,7 +71,7 @@ def thread_lines(briefing: Briefing, thread: Thread) -> Iterator[Line]:
     if "git" in checkpoint and checkpoint["git"] != briefing.situation.git:
         yield Line(Topic.STATE, heading, git_line(checkpoint["git"]))
     yield from _earlier(briefing, said, activity)
-    if thread.state != "finished" or is_own:
+    if thread.state != "finished" or is_own or thread.may_be_at_work:
         yield from _steps(said[Topic.STEPS], trail)
 
 
@@ -85,14 +91,17 @@ def git_line(git: GitState) -> str:
     return f"- Git: {', '.join(parts)}; uncommitted: {paths or 'nothing'}"
 
 
-def _requests(requests: Sequence[Quote], heading: str, now: datetime) -> Iterator[Line]:
+def _requests(requests: Sequence[Quote], heading: str, now: datetime, most: int) -> Iterator[Line]:
     for number, one in enumerate(requests):
         first = "Request" if one["by"] == "user" else "Next step"
         lead, limit = _LEADS.get(one.get("label", ""), (first, 2_000))
         if not number and lead == first:
             lead += f" ({age(datetime.fromisoformat(one['at']), now)} ago)"
         limit = max(limit, 1_000) if one is requests[-1] else limit
-        forms = [f"- {lead}: {_shortened(one, size)}" for size in (limit, 3_500, 5_000, 6_500)]
+        forms = [
+            f"- {lead}: {_shortened(one, size)}"
+            for size in (min(limit, most), 3_500, 5_000, _WHOLE)
+        ]
         fuller = [(Topic.FULLER_REQUEST, form) for form in dict.fromkeys(forms) if form != forms[0]]
         # The user's last word may overrule all that came between.
         yield Line(Topic.REQUEST, heading, forms[0], number and len(requests) - number, fuller)

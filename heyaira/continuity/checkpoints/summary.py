@@ -9,7 +9,7 @@ from heyaira.continuity.checkpoints.orders import constraints
 from heyaira.continuity.checkpoints.prose import clip, clip_middle, named_items, plain, split_end
 from heyaira.continuity.checkpoints.quotes import quoted, within
 from heyaira.continuity.checkpoints.turns import Happening, Turn, is_answer
-from heyaira.continuity.records import Message, Quote, Summary
+from heyaira.continuity.records import GUESSED, Message, Quote, Summary
 
 # In characters: a prompt this short may mean nothing without the answer before it.
 _SHORT_PROMPT, _BARE_PROMPT = 60, 24
@@ -126,13 +126,17 @@ def _progress(turns: Sequence[Turn]) -> Iterator[Quote]:
     turn = turns[-1]
     said = [one for one in turn.messages if one["role"] == "assistant" and not one.get("is_plan")]
     for age, message in enumerate(reversed(said[-_REPORTS:])):
+        text = plain(message["text"])
         if message is turn.answer:
-            yield quoted(message, clip_middle(plain(message["text"]), 2_500), label.LAST_ANSWER)
+            is_sure = message["revision"] != GUESSED or not turn.steps
+            name = label.LAST_ANSWER if is_sure else label.LAST_WORDS
+            yield quoted(message, clip_middle(text, 2_500), name)
+        elif is_answer(message) and turn.answer:  # a hook or a notice sent it back to work
+            yield quoted(message, clip_middle(text, 900), label.FIRST_ANSWER)
         else:
-            text = clip_middle(
-                plain(message["text"]), 900 if is_answer(message) or not age else 300
+            yield quoted(
+                message, clip_middle(text, 300 if age else 900), "earlier" if age else "latest"
             )
-            yield quoted(message, text, "earlier" if age else "latest")
     if turn.previous and not turn.previous.get("is_plan"):
         text = plain(turn.previous["text"])
         start, end = split_end(text, _OFFER_BYTES)

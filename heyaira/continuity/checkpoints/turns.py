@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from heyaira.continuity.records import Message
+from heyaira.continuity.records import GUESSED, Message
 from heyaira.continuity.steps import Step
 
 Happening = Message | Step
@@ -64,4 +64,6 @@ def is_answer(message: Message) -> bool:
         message["role"] == "assistant"
         and message["status"] == "complete"
         and not message.get("progress")
+        # Words that lead up to something were followed by a call that was never recorded.
+        and not (message["revision"] == GUESSED and message["text"].rstrip().endswith((":", "：")))
     )

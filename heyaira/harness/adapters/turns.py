@@ -8,12 +8,11 @@ So an id comes from the turn and the words, and only words repeated in one turn 
 from datetime import datetime
 
 from heyaira.continuity.limits import MESSAGE_BYTES
-from heyaira.continuity.records import Message, Role, Status, message_id
+from heyaira.continuity.records import GUESSED, Message, Role, Status, message_id
 from heyaira.continuity.steps import Rewind, Step
 from heyaira.continuity.text import storable, timestamp
 
 # Revisions, by how much is known of a message's part in its turn.
-GUESSED = 1  # the last text so far, taken for the answer
 UNFINISHED = 2  # the last progress of a turn that has shown no end
 SETTLED = 3  # nothing later changes it; a hook stores its prompt and answer at this revision
 

@@ -10,7 +10,7 @@ from heyaira.harness.briefing import Asker, Errand, gather
 from heyaira.harness.hooks.health import note_outcome
 from heyaira.harness.liveness import note_owner
 from heyaira.harness.thread_files import State, Thread
-from heyaira.journal.connection import Connection
+from heyaira.journal.connection import Connection, load_connection
 from heyaira.journal.place import Journal
 from heyaira.journal.writing import end_run
 
@@ -38,6 +38,12 @@ def begin_thread(
         for earlier in behind:
             earlier.wake()
     return as_text(briefing).text
+
+
+def catch_up_on_threads(journal: Journal) -> None:
+    """Store what the workers have not yet, as the start of a thread would."""
+    if (connection := load_connection(journal)) and connection["capture"]:
+        _catch_up(journal, connection, list(_behind(journal, connection, "").values()))
 
 
 def _behind(journal: Journal, connection: Connection | None, session: str) -> dict[Thread, State]:
