@@ -14,8 +14,10 @@ from unittest.mock import patch
 
 from heyaira import __version__
 from heyaira.cli.host.operator import database_url
+from heyaira.continuity.text import timestamp
 from heyaira.journal import extras, history, spool, writing
 from heyaira.journal.checkpoints import write_checkpoint
+from heyaira.journal.dismissing import dismiss
 from heyaira.journal.place import Journal
 from heyaira.journal.upkeep import backups
 from heyaira.journal.upkeep.forget import forget
@@ -23,7 +25,7 @@ from heyaira.remote.client import Client
 from heyaira.store.access import tokens
 from smoke.rig.servers import Server
 from tests.admin import sample
-from tests.journal.support import database_away, say, step
+from tests.journal.support import database_away, message, say, step
 from tests.support import SECRET, Project, remember
 from tests.upgrades.reading import TOKEN, command, read_journal, read_project
 
@@ -41,6 +43,24 @@ def save_project(fixtures, scratch):
         command("db", "backup", fixtures / "backup.dump")
         command("project", "export", project.name, fixtures / "export.jsonl", "--private")
         return read_project(Client(server.url, TOKEN), url)
+
+
+def work_in_detail(journal, session):
+    """A plan, a choice in a dialog, an edit, a failing check, and words that were taken back."""
+    plan = [{"key": "1", "text": "Round the totals", "status": "in_progress"}]
+    check = {"program": "pytest", "passed": False, "failing": ["test_halves"]}
+    undone = message("Round them up.", session)
+    rewind = {"kind": "rewind", "id": "r1", "session": session, "undone": [undone["id"]]}
+    records = [
+        message("Round the totals of an invoice.", session),
+        step("plan", session, action="plan", plan=plan, replaces_plan=True),
+        message("Half to even", session, replies_to="Which rounding?"),
+        step("edit", session, action="edit", paths=["src/totals.py"]),
+        step("pytest -q", session, result="failed", exit_status=1, check=check, lines=["3 != 2"]),
+        undone | {"at": timestamp()},
+        rewind | {"at": timestamp()},
+    ]
+    writing.write(journal, records)
 
 
 def save_journal(fixtures, scratch):
@@ -62,6 +82,8 @@ def save_journal(fixtures, scratch):
     with patch("os.uname", lambda: SimpleNamespace(nodename="laptop")):
         forget(journal, say(journal, "Said by mistake.", "thread-b"))
         write_checkpoint(journal, "thread-a")
+        work_in_detail(journal, "thread-d")
+        dismiss(journal, write_checkpoint(journal, "thread-d"))
     shutil.copyfile(backups.backup(journal)["path"], fixtures / "journal.db")
 
     with database_away(journal):
