@@ -240,6 +240,14 @@ def test_an_option_picked_by_number_keeps_its_words_in_a_long_thread():
 
 
 @pytest.mark.parametrize(
+    ("answer", "link"), [("Shall I tag it too?", "replying to"), ("That skips it.", "said after")]
+)
+def test_a_bare_prompt_is_called_a_reply_only_to_a_question(answer, link):
+    lines = ("user: Add a release job.", f"answer: {answer}", "user: ship it")
+    assert texts("next_steps", *lines) == [f"ship it [{link}: {answer}]"]
+
+
+@pytest.mark.parametrize(
     ("dirty", "pushed", "named"), [([], True, False), ([], False, True), (["a.py"], True, True)]
 )
 def test_a_probe_names_the_work_tree_that_has_unsaved_work(dirty, pushed, named):

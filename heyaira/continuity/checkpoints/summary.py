@@ -80,7 +80,7 @@ def _prompt(prompt: Message, previous: Message | None, limit: int, offer_limit: 
         and not previous.get("is_plan")
         and (offer := _offer(prompt, previous, offer_limit))
     ):
-        quote["text"] += f" [replying to: {offer}]"
+        quote["text"] += f" [{offer}]"
         quote["sources"].append(previous["id"])
     return quote
 
@@ -90,10 +90,14 @@ def _offer(prompt: Message, answer: Message, limit: int) -> str:
         return ""
     text = plain(answer["text"])
     if picked := named_items(prompt["text"], text)[:4]:
-        return "\n".join(clip(item, max(limit // len(picked), 130)) for item in picked)
-    # A guess that is wrong would put words into the user's mouth.
-    is_reply = len(prompt["text"]) <= _BARE_PROMPT or text.endswith(("?", "？"))
-    return split_end(text, limit)[1] if is_reply else ""
+        items = "\n".join(clip(item, max(limit // len(picked), 130)) for item in picked)
+        return f"replying to: {items}"
+    if not (end := split_end(text, limit)[1]):
+        return ""
+    if text.endswith(("?", "？")):
+        return f"replying to: {end}"
+    # "ship it" need not be about those words, and a wrong guess would put them in the user's mouth.
+    return f"said after: {end}" if len(prompt["text"]) <= _BARE_PROMPT else ""
 
 
 def _dialog(prompt: Message) -> Quote:
