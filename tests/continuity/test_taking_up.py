@@ -39,6 +39,45 @@ def test_a_fresh_thread_that_is_told_to_go_on_takes_the_work_up(prompt):
 @pytest.mark.parametrize(
     "prompt",
     [
+        "Codex hit its usage limit, please continue",
+        "Claude crashed. Continue.",
+        "I ran out of credits in Codex. Pick up where it left off.",
+        "Continue from where we left off yesterday",
+        "pick it back up",
+        "keep working",
+        "complete the remaining work",
+        "continue with the plan",
+        "continue until the tests pass",
+        "take it from here",
+        "请继续",
+    ],
+)
+def test_a_plain_go_ahead_counts_whichever_files_come_next(prompt):
+    assert takes_up(prompt) and takes_up(prompt, OTHER, DONE)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "fix #123",
+        "implement 42",
+        "/review",
+        "continue with T-12",
+        "Finish the login page",
+        "add a resume page",
+        "don't continue",
+        "go ahead, delete the branch",
+        "Rewrite the README. Go ahead.",
+        "Fix the job that crashed",
+    ],
+)
+def test_other_work_does_not_count_even_in_the_same_file(prompt):
+    assert not (takes_up(prompt) or takes_up(prompt, OTHER, DONE) or takes_up(prompt, SAME, DONE))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
         "hi",
         "Good morning!",
         "Привет",
@@ -83,6 +122,9 @@ def test_what_follows_may_show_that_it_did(happenings):
         ["修复登录页面继续按钮的样式", OTHER, DONE],
         ["continue", answer("What should I go on with?")],
         ["ok", answer("Ready.")],
+        ["Sigue fallando", OTHER, DONE],
+        ["继续写文档", OTHER, DONE],
+        ["Resume: fix the PDF layout", OTHER, DONE],
         ["commit", DONE],
         ["Plan a new logo.", answer("Here is a plan."), "continue", DONE],
         ["Rename the module.", SAME, DONE, "continue", SAME, DONE],

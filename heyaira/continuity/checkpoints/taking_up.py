@@ -16,7 +16,8 @@ from heyaira.continuity.search.terms import terms
 
 _REQUEST_CHARACTERS = 2_000
 _MOST = 0.7  # of a prompt's terms
-_CLAUSE_END = re.compile(r"[.,;:!](?:\s|$)|[。，、\n]| [-–—] ")
+_CLAUSE_END = re.compile(r"[.,;!](?:\s|$)|[。，、\n]| [-–—] ")
+_COMMAND_OR_NUMBER = re.compile(r"^/|\d")  # as in "/review" and "fix #123"
 
 
 class Offer(TypedDict):
@@ -83,8 +84,13 @@ class _Asked:
         in_other_files = bool(self.edited and work["paths"] and not same)
         is_meant = self.is_fresh and work["is_in_front"]
         is_shown = in_same_files and self.is_idle
-        if any(map(going_on.is_go_ahead, (self.prompt, _CLAUSE_END.split(self.prompt)[0]))):
-            return is_meant or is_shown
+        openings = (self.prompt, _CLAUSE_END.split(self.prompt)[0])
+        if going_on.asks_to_go_on(self.prompt) and any(map(going_on.is_go_ahead, openings)):
+            is_plain = any(map(going_on.is_plain_go_ahead, openings))
+            return is_shown or (is_meant and (is_plain or not in_other_files))
+        is_short = says_nothing(self.prompt) or len(self.terms) <= 1
+        if is_short and _COMMAND_OR_NUMBER.search(self.prompt):
+            return False
         if says_nothing(self.prompt):  # such as "do it"
             return not self.only_talked and (is_meant or is_shown)
         if len(self.terms) <= 1:  # perhaps "continue" in a language that is not known here
@@ -92,7 +98,10 @@ class _Asked:
         shared = len(self.named & wanted)
         is_about_it = shared > 0 and shared >= _MOST * len(self.named)
         if going_on.asks_to_go_on(self.prompt):
-            return is_shown or (is_about_it and (self.is_fresh or not self.only_talked))
+            is_other_work = going_on.says_with_what(self.prompt) and not shared
+            if is_shown and not is_other_work:
+                return True
+            return is_about_it and (self.is_fresh or not self.only_talked)
         if self.only_talked or in_other_files or not is_about_it or shared < 2:
             return False
         # A word put in another's place names other work, unless the files show that it does not.
