@@ -56,6 +56,18 @@ def test_work_ends_with_its_task_and_a_new_request_does_not(here, new_clone, cli
     assert here.brief().work[0] == first.session
 
 
+def test_a_task_that_was_given_back_neither_is_the_threads_nor_ends_its_work(here, client):
+    first = here.working(REQUEST, "upload.py", is_briefed=False)
+    started = first.take(client, new_task(client, "Translate the manual"))
+    task = finish_work(client, started, update_task=False)["task"]
+    first.kill()
+    here.settle()
+    assert "of this task" not in here.brief().text
+    assert "has not started" in here.brief("--thread", first.session).text
+    client.call("task_update", task_id="T-1", expected_version=task["version"], status="done")
+    assert here.brief().work == (first.session, REQUEST)
+
+
 def test_dismissed_work_is_gone_in_every_clone_until_its_thread_is_asked_again(here, new_clone):
     there, first = new_clone(), here.killed(is_briefed=False)
     there.run("journal", "dismiss", first.session)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from heyaira.continuity import limits
+from heyaira.continuity import ids, limits
 from heyaira.continuity.briefing.situation import Thread
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection
@@ -12,6 +12,13 @@ from heyaira.store.search.scope import IN_REPOSITORY
 IS_LIVE = (
     f"at > now() - interval '{limits.LIVE_SECONDS} seconds' AND record -> 'running' IS NOT NULL"
 )
+# Of a row `r` of `receipts`. A task that was taken by mistake never was that thread's work.
+WAS_NOT_GIVEN_BACK = f"""(r.finished_at IS NULL OR NOT EXISTS (
+    SELECT FROM events
+    WHERE project_id = r.project_id AND target = '{ids.TASK}-' || r.task AND version IS NOT NULL
+      AND action = 'task.given_back' AND at = r.finished_at))"""
+# Of a row `c` of `checkpoints`.
+LINKED_RECEIPT = "substring(c.record ->> 'receipt' FROM '[0-9]{1,9}')::int"
 
 _LATEST = 3
 _OWN, _VISIBLE = "subject = %(subject)s", "(shared OR subject = %(subject)s)"
@@ -43,12 +50,12 @@ def _unfinished(whose: str) -> str:
 
 
 def _last_receipt(condition: str) -> str:
-    return f"""(SELECT number, task, finished_at FROM receipts
+    return f"""(SELECT number, task, finished_at FROM receipts r
                 WHERE project_id = %(project)s AND author = c.subject AND {condition}
+                  AND {WAS_NOT_GIVEN_BACK}
                 ORDER BY number DESC LIMIT 1)"""
 
 
-_LINKED_RECEIPT = "substring(c.record ->> 'receipt' FROM '[0-9]{1,9}')::int"
 _THREADS = f"""
     WITH RECURSIVE wanted (subject, session, earlier_works) AS (
         SELECT *, {limits.EARLIER_WORKS} FROM (
@@ -76,7 +83,7 @@ _THREADS = f"""
     FROM (SELECT DISTINCT subject, session FROM wanted) w, LATERAL (
         SELECT * {_FROM} AND subject = w.subject AND session = w.session {FENCE}
     ) c LEFT JOIN LATERAL (
-        {_last_receipt(f"c.task IS NOT NULL AND number = {_LINKED_RECEIPT}")}
+        {_last_receipt(f"c.task IS NOT NULL AND number = {LINKED_RECEIPT}")}
         UNION ALL {_last_receipt("session_ref = c.session")}
         UNION ALL {_last_receipt("thread_id = c.session")}
         ORDER BY number DESC LIMIT 1

@@ -149,18 +149,22 @@ async def _open_tasks(
               AND {IN_REPOSITORY}
         ), of_session AS (
             SELECT task FROM (
-                (SELECT task, number FROM receipts
+                (SELECT project_id, task, number, finished_at FROM receipts
                  WHERE project_id = %(project)s AND session_ref = %(session)s
                  ORDER BY number DESC LIMIT 50)
                 UNION ALL
-                (SELECT task, number FROM receipts
+                (SELECT project_id, task, number, finished_at FROM receipts
                  WHERE project_id = %(project)s AND thread_id = %(session)s
                  ORDER BY number DESC LIMIT 50)
                 UNION ALL
-                SELECT task, 0 FROM checkpoints
+                SELECT project_id, task, 0, (
+                    SELECT finished_at FROM receipts
+                    WHERE project_id = %(project)s AND number = {checkpoints.LINKED_RECEIPT})
+                FROM checkpoints c
                 WHERE project_id = %(project)s AND subject = %(subject)s AND session = %(session)s
-            ) worked_on
-            WHERE task IN (SELECT number FROM open) ORDER BY number DESC LIMIT 1
+            ) r
+            WHERE task IN (SELECT number FROM open) AND {checkpoints.WAS_NOT_GIVEN_BACK}
+            ORDER BY number DESC LIMIT 1
         ), chosen AS (
             SELECT %(task)s::int AS number, 0 AS rule, NULL AS updated_at
             UNION ALL
