@@ -104,6 +104,8 @@ class _Recording:
             status, note = "partial", "[The command was interrupted.]"
         elif ending.status:
             status, note = "failed", f"[The command failed with status {ending.status}.]"
+        elif not self.output.message["at"]:  # with no answer, it would pass for unfinished work
+            note = "[The command succeeded, and printed nothing.]"
         with self._sparing_the_command():
             said = self.input.revised("complete", growing=False)
             said += self.output.revised(status, growing=False, note=note)
@@ -151,6 +153,8 @@ def run_wrapped(
     recording = _Recording(journal, state, agent)
     capture = not connection or connection["capture"]
     if capture:
+        if not prompt:  # a command line does not tell whether it takes up another thread's work
+            Thread.of(journal, session).set_offers([])
         recording.begin(prompt or shlex.join(command))
     try:
         ending = relay(command, environment, recording.input.hear, recording.output.hear)

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -62,6 +63,17 @@ def test_a_failure_keeps_its_status(place, command, status, errors):
     done = run(place, *command)
     assert done.returncode == status and errors in done.stderr
     assert ending(place) == ("failed", f"[The command failed with status {status}.]")
+
+
+@pytest.mark.parametrize("command, state", [("true", "finished"), ("false", "unfinished")])
+def test_a_bare_command_does_not_take_up_a_dead_threads_work(place, heyaira, command, state):
+    dead = ["run", "--session", "dead", "--prompt", "Add retries.", "false"]
+    subprocess.run([*HEYAIRA, *dead], cwd=place.folder, input=b"", capture_output=True)
+    run(place, command)
+    place.settle()
+    told = json.loads(heyaira("brief", "--json", cwd=place.folder).stdout)
+    states = {one["id"]: one["state"] for one in told["threads"]}
+    assert states == {"dead": "unfinished", "a": state}
 
 
 def test_output_that_cannot_be_written_is_a_failure(place):
