@@ -95,11 +95,15 @@ def _read_state(folder: Path) -> GitState | None:
 
 
 def _is_pushed(folder: Path, commit: str) -> bool | None:
-    """Whether any remote branch held the commit at the last fetch or push, if Git can tell."""
+    """Whether any remote branch held the commit at the last fetch or push.
+
+    None if Git cannot tell, or there is nowhere to push.
+    """
     unpushed = git(folder, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--")
     if unpushed == "":
         return True
-    return False if unpushed and sees_all_that_is_pushed(partial(git, folder)) else None
+    is_known = unpushed and git(folder, "remote") and sees_all_that_is_pushed(partial(git, folder))
+    return False if is_known else None
 
 
 def sees_all_that_is_pushed(read: Callable[..., str | None]) -> bool:

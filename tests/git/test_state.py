@@ -55,13 +55,13 @@ def test_before_the_first_commit(repo):
 
 def test_pushed_means_on_any_remote_branch(repo, tmp_path):
     first = commit(repo)
-    assert not git_state(repo)["pushed"]
+    assert git_state(repo)["pushed"] is None  # nowhere to push
     run(tmp_path, "init", "--bare", "remote.git")
     run(repo, "remote", "add", "origin", str(tmp_path / "remote.git"))
     run(repo, "push", "origin", "main:other")
     assert git_state(repo)["pushed"]
     commit(repo, "b.txt")
-    assert not git_state(repo)["pushed"]
+    assert git_state(repo)["pushed"] is False
     run(repo, "checkout", first)
     state = git_state(repo)
     assert (state["branch"], state["commit"], state["pushed"]) == (None, first, True)
