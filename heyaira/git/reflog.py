@@ -29,14 +29,12 @@ class Made(NamedTuple):
     at: int  # in seconds, by this machine's clock
 
 
-def last_made(folder: Path, seconds: float) -> Made | None:
-    """The last commit that was made in this work tree, and not just checked out or pulled."""
+def last_made(folder: Path, seconds: float) -> list[Made]:
+    """The commits that were made in this work tree, and not just pulled, newest first."""
     options = ("--walk-reflogs", "--no-show-signature", "--max-count=100", "--date=unix")
     log = git(folder, "log", *options, "--format=%H %gd %gs", "HEAD", "--", seconds=seconds)
-    for commit, at, reason in re.findall(r"(?m)^(\w+) \S+@\{(\d+)\} (.*)", log or ""):
-        if Move(commit, reason).made_the_commit:
-            return Made(commit, int(at))
-    return None
+    moves = re.findall(r"(?m)^(\w+) \S+@\{(\d+)\} (.*)", log or "")
+    return [Made(commit, int(at)) for commit, at, why in moves if Move(commit, why).made_the_commit]
 
 
 def branch_moves(clone: Clone, branch: str) -> list[Move]:

@@ -8,7 +8,7 @@ from heyaira.continuity.records import Message
 from heyaira.continuity.steps import Step
 from heyaira.continuity.text import timestamp
 from heyaira.continuity.validation import clean_name
-from heyaira.journal.access import with_database
+from heyaira.journal.access import use, with_database
 from heyaira.journal.database import Database, transaction
 from heyaira.journal.order import END, IS_MESSAGE
 from heyaira.journal.place import Journal
@@ -177,3 +177,15 @@ def _branches(db: Database, name: str | None) -> list[Branch]:
         SELECT *, (SELECT count(*) FROM history WHERE branch = name AND {IS_MESSAGE}) AS messages
         FROM branches WHERE name = coalesce(?, name) AND {_IS_VISIBLE} ORDER BY created_at DESC"""
     return list(select(db, Branch, query, (name,)))
+
+
+def commits_of_others(journal: Journal, session: str) -> tuple[str, ...]:
+    """Those that other threads made lately, by their ids as Git shortened them."""
+    query = """
+        SELECT json_extract(value, '$.id') AS made
+        FROM (SELECT session, record FROM steps ORDER BY seq DESC LIMIT 2000) step,
+             json_each(step.record, '$.commits')
+        WHERE session <> ? AND made <> ''"""
+    if not journal.database.exists():
+        return ()
+    return tuple(use(journal, lambda db: column(db, query, (session,))))

@@ -171,6 +171,23 @@ def test_a_commit_that_was_only_checked_out_or_made_earlier_is_not_new(place, cl
     assert not stop(thread)
 
 
+def test_another_threads_commit_in_the_same_work_tree_is_not_its_own(place, client):
+    def commit_elsewhere():
+        call = {"tool_name": "Bash", "tool_input": {"command": "git commit -m Work"}}
+        made = commit(place)
+        printed = {"stdout": f"[main {made[:7]}] Work"}
+        other.fire("PostToolUse", **call, tool_use_id=made, tool_response=printed)
+
+    thread, _ = at_work(place, client)
+    (other := place.thread("claude")).prompt("Fix the typo.")
+    commit_elsewhere()
+    assert not stop(thread)
+    own = commit(place)
+    commit_elsewhere()
+    assert own in stop(thread)["reason"]
+    assert not stop(thread)
+
+
 def test_a_subagent_is_not_sent_back(place, client):
     thread, _ = at_work(place, client)
     commit(place)

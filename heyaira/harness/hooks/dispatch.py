@@ -105,7 +105,9 @@ def _advice(call: Call) -> str | None:
         from heyaira.harness.hooks.handoff import Handoff  # more than most hooks need
 
         handoff = Handoff(journal, call.thread, destination)
-        return handoff.after_write(event.own_tool, result) if result else handoff.reminder()
+        if result:
+            return handoff.after_write(event.own_tool, result)
+        return handoff.reminder(event.session)
     return None
 
 

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from heyaira.continuity.briefing.quoting import name
@@ -53,12 +54,11 @@ class Handoff:
                 )
         return None
 
-    def reminder(self) -> str | None:
+    def reminder(self, session: str) -> str | None:
         """At the end of a turn. The server is asked only if there is a new commit."""
-        work, made = self.work, self._last_made()
-        if not (work and made) or made.commit == work.settled_commit:
-            return None
-        if made.at < int(work.settled_at) or not (page := self._ask_server(work.task)):
+        work = self.work
+        made = work and self._new_commit(work, session)
+        if not (work and made and (page := self._ask_server(work.task))):
             return None
         self._keep(work._replace(settled_commit=made.commit, settled_at=made.at))
         task, states = page["task"], {one["id"]: one["state"] for one in page["receipts"]}
@@ -79,16 +79,26 @@ class Handoff:
 
     def _note_change(self, receipt: str, task: Json) -> None:
         now, made = time.time(), self._last_made()
-        lead, commit = now - _changed_at(task), made.commit if made else None
+        lead, commit = now - _changed_at(task), made[0].commit if made else None
         self._keep(OpenWork(receipt, task["id"], task["version"], lead, commit, now))
 
     def _keep(self, work: OpenWork | None) -> None:
         self.thread.set_open_work(self.destination, work)
 
-    def _last_made(self) -> Made | None:
+    def _last_made(self) -> list[Made]:
         with suppress(HeyAiraError):
             return last_made(self.journal.work_tree, _REFLOG)
-        return None
+        return []
+
+    def _new_commit(self, work: OpenWork, session: str) -> Made | None:
+        """The last one, but for those that another thread is known to have made."""
+        later = takewhile(lambda one: one.commit != work.settled_commit, self._last_made())
+        if not (new := [one for one in later if one.at >= int(work.settled_at)]):
+            return None
+        from heyaira.journal.history import commits_of_others  # more than a tool's hook needs
+
+        others = commits_of_others(self.journal, session)
+        return next((one for one in new if not one.commit.startswith(others)), None)
 
     def _is_unpushed(self, task: Json) -> bool:
         clone = Clone(self.journal.work_tree, deadline=time.monotonic() + _PUSH_CHECK)
