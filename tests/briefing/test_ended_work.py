@@ -68,6 +68,15 @@ def test_a_task_that_was_given_back_neither_is_the_threads_nor_ends_its_work(her
     assert here.brief().work == (first.session, REQUEST)
 
 
+def test_a_task_that_nobody_began_does_not_push_dead_work_aside(here, client):
+    first = here.killed(REQUEST, "upload.py", is_briefed=False)
+    new_task(client, "Translate the manual")
+    task = client.call("task_update", task_id="T-1", expected_version=1, title="Translate")["task"]
+    assert here.brief().work == (first.session, REQUEST)
+    finish_work(client, start_work(client, task), update_task=False)
+    assert here.brief().work == (first.session, REQUEST)
+
+
 def test_dismissed_work_is_gone_in_every_clone_until_its_thread_is_asked_again(here, new_clone):
     there, first = new_clone(), here.killed(is_briefed=False)
     there.run("journal", "dismiss", first.session)

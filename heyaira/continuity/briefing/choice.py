@@ -197,6 +197,7 @@ def _leads(thread: Thread, task: OpenTask | None, situation: Situation) -> bool:
         return False
     if thread.names_no_work or (_is_cut_question(thread) and thread.match != "session"):
         return False
-    # A thread that went on after the handoff knows more. A task that was only filed is no handoff.
-    is_handoff = task.task.version > 1 and not is_merged(task, situation)
+    # A thread that went on after the handoff knows more. A task that nobody began is no handoff.
+    is_begun = task.receipt or task.task.completed_work or task.task.status != "todo"
+    is_handoff = is_begun and not is_merged(task, situation)
     return thread.at > task.task.updated_at or not is_handoff
