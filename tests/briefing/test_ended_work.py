@@ -77,6 +77,14 @@ def test_a_task_that_nobody_began_does_not_push_dead_work_aside(here, client):
     assert here.brief().work == (first.session, REQUEST)
 
 
+def test_a_handoff_is_no_newer_for_its_task_being_given_back(here, client):
+    started = start_work(client, new_task(client, "Translate the manual"))
+    task = finish_work(client, started, next_step="Translate chapter two")["task"]
+    first = here.killed(REQUEST, "upload.py", is_briefed=False)
+    finish_work(client, start_work(client, task, "by-mistake"), update_task=False)
+    assert here.brief().work == (first.session, REQUEST)
+
+
 def test_dismissed_work_is_gone_in_every_clone_until_its_thread_is_asked_again(here, new_clone):
     there, first = new_clone(), here.killed(is_briefed=False)
     there.run("journal", "dismiss", first.session)

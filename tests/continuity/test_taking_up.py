@@ -49,6 +49,7 @@ def test_a_fresh_thread_that_is_told_to_go_on_takes_the_work_up(prompt):
         "continue with the plan",
         "continue until the tests pass",
         "take it from here",
+        "try again",
         "请继续",
     ],
 )
@@ -123,6 +124,7 @@ def test_what_follows_may_show_that_it_did(happenings):
         ["continue", answer("What should I go on with?")],
         ["ok", answer("Ready.")],
         ["Sigue fallando", OTHER, DONE],
+        ["fix it", OTHER, DONE],
         ["继续写文档", OTHER, DONE],
         ["Resume: fix the PDF layout", OTHER, DONE],
         ["commit", DONE],

@@ -6,7 +6,7 @@ from heyaira.continuity.checkpoints.cues import FILLER_WORDS, cue
 
 _IN_ENGLISH = (
     r"\b(?:continue|carry on|go on|go ahead(?!,| and)|keep (?:going|working|at it)|resume|proceed"
-    r"|finish|take over|take it from t?here|get back to (?:it|work)|do the rest"
+    r"|finish|take over|take it from t?here|get back to (?:it|work)|do the rest|try again"
     r"|complete(?= the (?:rest|remaining)\b)|(?:pick|wrap)(?= (?:\w+ )?(?:back )?up\b))\b"
 )
 _GO_ON = (

@@ -61,7 +61,7 @@ class _Asked:
     """
 
     def __init__(self, turn: Turn, *, is_fresh: bool, is_idle: bool) -> None:
-        self.is_fresh, self.is_idle = is_fresh, is_idle
+        self.is_fresh, self.is_idle, self.is_reply = is_fresh, is_idle, bool(turn.previous)
         self.prompt = turn.requests[0]["text"].strip()[:_REQUEST_CHARACTERS]
         self.terms, self.edited = _terms(self.prompt), _digests(edited_by(turn.steps))
         self.answer = turn.answer["text"].strip() if turn.answer else ""
@@ -92,7 +92,8 @@ class _Asked:
         if is_short and _COMMAND_OR_NUMBER.search(self.prompt):
             return False
         if says_nothing(self.prompt):  # such as "do it"
-            return not self.only_talked and (is_meant or is_shown)
+            is_other_work = in_other_files and not self.is_reply
+            return not self.only_talked and (is_shown or (is_meant and not is_other_work))
         if len(self.terms) <= 1:  # perhaps "continue" in a language that is not known here
             return is_shown or (is_meant and not (self.answer or in_other_files))
         shared = len(self.named & wanted)

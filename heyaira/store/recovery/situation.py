@@ -18,7 +18,20 @@ from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_
 # In tokens, which bounds how many a budget can hold.
 _SMALLEST_RULE = 18
 _TEXTS = ("next_step", "blockers", "completed_work", "description")
-_SHORTENED_TASK = columns(Task, **{name: f"left({name}, %(length)s)" for name in _TEXTS})
+_SHORTENED_TASK = columns(
+    Task,
+    updated_at="coalesce(restored.at, updated_at)",
+    updated_by="coalesce(restored.actor, updated_by)",
+    **{name: f"left({name}, %(length)s)" for name in _TEXTS},
+)
+_VERSIONS = f"""FROM events WHERE project_id = %(project)s AND version IS NOT NULL
+                            AND target = '{ids.TASK}-' || t.number"""
+# A task that was given back has its earlier handoff again, which is no newer for that.
+_RESTORED = f"""
+    SELECT at, actor {_VERSIONS} AND action NOT IN ('task.started', 'task.given_back')
+      AND (SELECT action {_VERSIONS} AND version = t.version) = 'task.given_back'
+    ORDER BY version DESC LIMIT 1
+"""
 # A briefing shows little of a receipt, whose task repeats its handoff.
 _SHORTENED_RECEIPT = columns(
     Receipt,
@@ -177,7 +190,8 @@ async def _open_tasks(
         )
         SELECT rule, task.* FROM chosen c, LATERAL (
             SELECT {_SHORTENED_TASK}
-            FROM tasks WHERE project_id = %(project)s AND number = c.number {FENCE}
+            FROM tasks t LEFT JOIN LATERAL ({_RESTORED}) restored ON true
+            WHERE project_id = %(project)s AND number = c.number {FENCE}
         ) task
         ORDER BY rule, task.updated_at DESC
         """,
