@@ -9,8 +9,8 @@ DONE = answer("Done.")
 SAME, OTHER = edit("upload.py"), edit("README.md")
 
 
-def takes_up(*happenings, is_in_front=True):
-    work = offer(record_of(user(REQUEST), SAME), is_in_front=is_in_front)
+def takes_up(*happenings, is_in_front=True, request=REQUEST):
+    work = offer(record_of(user(request), SAME), is_in_front=is_in_front)
     said = [user(one) if isinstance(one, str) else one for one in happenings]
     return taken_up(split_turns(said), [work]) is not None
 
@@ -139,3 +139,10 @@ def test_or_that_it_did_not(happenings):
 def test_work_that_got_only_a_line_must_be_named():
     assert not takes_up("continue", is_in_front=False)
     assert takes_up("Continue with the retries", is_in_front=False)
+
+
+def test_a_thread_that_implements_a_plan_of_its_own_takes_up_no_other():
+    bare, titled = "Implement the plan.", "Implement the following plan: # Cart {}"
+    assert not takes_up("Plan a logo.", answer("1. Draw it."), bare, SAME, DONE, request=bare)
+    assert not takes_up(titled.format("page"), SAME, DONE, request=titled.format("totals"))
+    assert takes_up(titled.format("totals"), request=titled.format("totals"))

@@ -26,6 +26,7 @@ EDITOR = (
     "## My request for Codex:\nFix it.\n"
 )
 ANSWER = json.dumps([{"question": "Which port?", "answer": "8080"}])
+APPROVED = "Implement the following plan: # Menu"
 PROMPTS = [
     ("claude", f"{REMINDER}\nFix it.", ["Fix it."]),
     ("claude", f"Fix it.\n{REMINDER}", ["Fix it."]),
@@ -36,12 +37,12 @@ PROMPTS = [
     ("claude", f"Another Claude session sent a message:\n{TEAMMATE}\nNot the user's.", []),
     ("claude", '<channel source="chat">Not the user\'s.</channel>', []),
     ("claude", "<task-notification>Ended.</task-notification>\nNot the user's.", []),
-    ("claude", "Implement the following plan:\n\n# Menu", ["Implement the plan."]),
+    ("claude", "Implement the following plan:\n\n# Menu\n1. Add it", [APPROVED]),
     ("codex", EDITOR, ["Fix it.\n"]),
     ("codex", f"{REMINDER}\nFix it.\n{REMINDER}", ["Fix it."]),
     ("codex", "# Title\nFix it.", ["# Title\nFix it."]),
     ("codex", "<subagent_notification>Not the user's.</subagent_notification>", []),
-    ("codex", "PLEASE IMPLEMENT THIS PLAN:\n# Menu", ["Implement the plan."]),
+    ("codex", "PLEASE IMPLEMENT THIS PLAN:\n# Menu\n1. Add it", [APPROVED]),
     (
         "codex",
         f"<send_user_message_question_reply>\n{ANSWER}\n</send_user_message_question_reply>",

@@ -75,7 +75,8 @@ class _Asked:
         wanted = set(work["terms"])
         if self.only_talked and self.answer.endswith(("?", "？")):
             return False
-        if len(wanted) >= 2 and self.terms == wanted:
+        # Words such as "implement the plan" mean something else in each thread that has a past.
+        if len(wanted) >= 2 and self.terms == wanted and (self.is_fresh or len(self.named) >= 2):
             return True
         if is_question(self.prompt) or going_on.is_greeting(self.prompt):
             return False

@@ -79,6 +79,12 @@ class Turns:
             name = message_id(self.harness, dialog or self._id("assistant", plan), "assistant")
             self._add(name, "assistant", plan)["is_plan"] = True
 
+    def approve(self, plan: str, feedback: str = "", *, formerly: str) -> None:
+        """The request names the plan by its first line, which tells this work from any other."""
+        self.propose(plan := plan.strip())
+        title = plan.partition("\n")[0].strip()[:200]
+        self.prompt(f"Implement the following plan: {title}\n{feedback}".strip(), formerly=formerly)
+
     def reply(self, text: str, *, final: bool | None) -> None:
         """`final` is None where the harness does not say whether the text ends the turn."""
         if message := self._say("assistant", text):

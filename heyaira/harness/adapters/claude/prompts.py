@@ -35,9 +35,8 @@ def read_prompt(texts: list[str], turns: Turns) -> None:
     words, formerly = typed(texts), formerly_typed(texts)
     if words.startswith(_APPROVAL):
         plan, _, feedback = words.removeprefix(_APPROVAL).partition(_FEEDBACK)
-        turns.propose(plan.partition(_AFTER_THE_PLAN)[0].strip())
-        words = f"Implement the plan. {feedback}".strip()
-    if words.strip():
+        turns.approve(plan.partition(_AFTER_THE_PLAN)[0], feedback, formerly=formerly)
+    elif words.strip():
         turns.prompt(words, formerly=formerly)
     else:
         turns.disown(formerly)

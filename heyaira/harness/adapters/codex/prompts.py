@@ -27,8 +27,7 @@ def read_prompt(text: str, turns: Turns) -> None:
         for question, answer in answers:
             turns.prompt(answer, replies_to=question, formerly=text * (len(answers) == 1))
     elif approval := re.match(_APPROVAL, words):
-        turns.propose(words[approval.end() :].strip())
-        turns.prompt("Implement the plan.", formerly=text)
+        turns.approve(words[approval.end() :], formerly=text)
     elif words.strip() and not re.match(_NOTICE, words):
         turns.prompt(words, formerly=text)
     else:
