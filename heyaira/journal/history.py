@@ -12,7 +12,7 @@ from heyaira.journal.access import use, with_database
 from heyaira.journal.database import Database, transaction
 from heyaira.journal.order import END, IS_MESSAGE
 from heyaira.journal.place import Journal
-from heyaira.journal.rows import column, select, stored_json, with_sound_times
+from heyaira.journal.rows import column, first, select, stored_json, with_sound_times
 from heyaira.journal.storage import StoredRun, add_event, latest_run, run_named
 
 # Of a row of `branches`. A hook may record a call in a thread of which no word is captured.
@@ -83,6 +83,14 @@ def thread_records(db: Database, run: StoredRun, last_steps: int = END) -> list[
 def thread_messages(db: Database, run: StoredRun) -> list[Message]:
     """The messages among its `thread_records`."""
     return [message for _, message in _placed_messages(db, run)]
+
+
+def closing_message(db: Database, branch: str) -> Message | None:
+    """The branch's last record, unless that is a step."""
+    query = """SELECT * FROM messages WHERE id = (
+                   SELECT record FROM history WHERE branch = ? AND NOT is_rewound
+                   ORDER BY position DESC, arrival DESC LIMIT 1)"""
+    return first(db, as_message, query, (branch,))
 
 
 def _placed_messages(db: Database, run: StoredRun) -> Iterator[tuple[tuple[int, int], Message]]:

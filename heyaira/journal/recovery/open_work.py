@@ -5,9 +5,11 @@ from itertools import islice
 
 from heyaira.continuity import limits
 from heyaira.continuity.checkpoints.quotes import last_prompt, open_requests
+from heyaira.continuity.checkpoints.turns import is_answer
 from heyaira.continuity.records import Checkpoint
 from heyaira.continuity.text import seconds_ago
 from heyaira.journal.database import Database
+from heyaira.journal.history import closing_message
 from heyaira.journal.rows import column, stored_json
 
 # The conditions are spelled as their indexes are.
@@ -24,13 +26,9 @@ def unfinished_sessions(db: Database) -> list[str]:
     older = _checkpoints(
         db, f"{_DIED} AND {_AT} <= ? ORDER BY {_AT} DESC LIMIT {limits.OLDER_SEARCHED}", since
     )
-    never_summed_up = f"""
-        SELECT session FROM runs WHERE last_message_at > ? AND finished_at IS NULL
-            AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE session = runs.session)
-        ORDER BY last_message_at DESC LIMIT {limits.RECENT_UNFINISHED}"""
     return [
         *islice(_left(db, recent), limits.RECENT_UNFINISHED),
-        *column(db, never_summed_up, (since,)),
+        *islice(_never_summed_up(db, since), limits.RECENT_UNFINISHED),
         *islice(_left(db, older), limits.OLDER_UNFINISHED),
     ]
 
@@ -38,6 +36,16 @@ def unfinished_sessions(db: Database) -> list[str]:
 def successors(db: Database, session: str) -> list[Checkpoint]:
     query = f"{_CURRENT} AND json_extract(record, '$.continues.session') = ?"
     return list(_checkpoints(db, query, session))
+
+
+def _never_summed_up(db: Database, since: str) -> Iterator[str]:
+    """Summing up takes time, so not those that plainly end in an answer."""
+    query = """SELECT session, branch FROM runs WHERE last_message_at > ? AND finished_at IS NULL
+               AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE session = runs.session)
+               ORDER BY last_message_at DESC"""
+    for session, branch in db.execute(query, (since,)).fetchall():
+        if not ((last := closing_message(db, branch)) and is_answer(last)):
+            yield session
 
 
 def _left(db: Database, died: Iterator[Checkpoint]) -> Iterator[str]:
