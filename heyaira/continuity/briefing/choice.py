@@ -69,7 +69,7 @@ def choose(situation: Situation) -> Choice:
     thread = next((one for one in threads if _may_be_in_front(one, now, situation.session)), None)
     others = [one for one in threads if one is not thread]
     is_own = thread is not None and thread.match == "session"
-    anothers = is_own and task is not None and task.rule not in ("task_id", "session")
+    anothers = is_own and task is not None and not task.is_askers
     return Choice(
         now=now,
         task=task,
@@ -126,7 +126,7 @@ def is_at(thread: Thread, task: OpenTask) -> bool:
 
 
 def _is_held(task: OpenTask, threads: Sequence[Thread], situation: Situation) -> bool:
-    if task.rule in ("task_id", "session"):
+    if task.is_askers:
         return False
     return task.has_live_teammate or any(holders(task, threads, situation))
 

@@ -99,6 +99,11 @@ class OpenTask:
     receipt: Receipt | None = None  # its last one
     has_live_teammate: bool = False  # that receipt's thread is another member's, and at work
 
+    @property
+    def is_askers(self) -> bool:
+        """The asker named it, or has worked on it."""
+        return self.rule in ("task_id", "session")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Project:
