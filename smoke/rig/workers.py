@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,3 +35,10 @@ def workers(data_folder: Path) -> list[psutil.Process]:
 
 def wait_for_workers(data_folder: Path, seconds: float = 60) -> None:
     eventually(lambda: not workers(data_folder), "The workers' end", seconds)
+
+
+def kill_workers(data_folder: Path) -> None:
+    for worker in workers(data_folder):
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+    wait_for_workers(data_folder)

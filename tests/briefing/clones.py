@@ -3,18 +3,17 @@
 import fcntl
 import json
 import os
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from unittest.mock import patch
 from uuid import uuid4
 
-import psutil
 from click.testing import CliRunner
 
 from heyaira.cli import main
 from heyaira.harness.thread_files import Thread
 from heyaira.journal.connection import save_connection
 from heyaira.journal.place import Journal
-from smoke.rig.workers import eventually, wait_for_workers, workers
+from smoke.rig.workers import eventually, kill_workers, wait_for_workers
 from tests.harness.hooked import HookedThread
 
 REQUEST = "Add retries with a back-off to the uploader."
@@ -88,10 +87,7 @@ class Clone:
         wait_for_workers(self.home)
 
     def kill_workers(self):
-        for worker in workers(self.home):
-            with suppress(psutil.NoSuchProcess):
-                worker.kill()
-        self.settle()
+        kill_workers(self.home)
 
 
 class Agent(HookedThread):

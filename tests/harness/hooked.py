@@ -4,15 +4,13 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import uuid4
-
-import psutil
 
 from heyaira.continuity.text import timestamp
 from heyaira.journal.place import Journal
 from smoke.rig.servers import HEYAIRA
-from smoke.rig.workers import wait_for_workers, workers
+from smoke.rig.workers import kill_workers, wait_for_workers
 from tests.journal.support import new_repository
 
 # Stands in for the harness's process: runs a hook for each line, and answers with a line.
@@ -131,10 +129,7 @@ class Place:
         wait_for_workers(self.home)
 
     def kill_workers(self):
-        for worker in workers(self.home):
-            with suppress(psutil.NoSuchProcess):
-                worker.kill()
-        self.settle()
+        kill_workers(self.home)
 
 
 @contextmanager
