@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
-from heyaira.continuity.budget.sizes import size
+from heyaira.continuity.text import size
 from smoke import multi_client_smoke
 from tests.support import new_task, refused
 from tests.tool_walk import ALL_SCOPES, TOOLS, reply, rpc, seed, valid_calls

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Control characters other than tab and newline, and the marks that reorder a line.
@@ -15,6 +18,21 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 def compact_json(value: Any) -> str:
     return _encode(value)
+
+
+def size(value: object) -> int:
+    """In bytes, as JSON."""
+    return len(compact_json(value).encode(errors="replace"))
+
+
+def first_within(records: Iterable[T], room: int) -> list[T]:
+    taken = []
+    for record in records:
+        room -= size(record) + 1
+        if room < 0:
+            break
+        taken.append(record)
+    return taken
 
 
 def storable(text: str) -> str:

@@ -2,10 +2,10 @@
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
-from heyaira.continuity.budget.sizes import first_within, shrink, size
+from heyaira.continuity.budget.sizes import shrink
 from heyaira.continuity.limits import RESULT_BYTES
 from heyaira.continuity.project import Event, Task
-from heyaira.continuity.text import timestamp
+from heyaira.continuity.text import first_within, size, timestamp
 from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns

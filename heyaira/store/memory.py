@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
-from heyaira.continuity.budget.sizes import present, shrink, size
+from heyaira.continuity.budget.sizes import present, shrink
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import DEFAULT_BUDGET, RESULT_BYTES
 from heyaira.continuity.project import Entry
 from heyaira.continuity.search.excerpts import excerpt
-from heyaira.continuity.text import timestamp
+from heyaira.continuity.text import size, timestamp
 from heyaira.store import repositories, tasks
 from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns, field_names, values_of

@@ -5,14 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heyaira.continuity.checkpoints import summary as summaries
-from heyaira.continuity.checkpoints.prose import size
 from heyaira.continuity.checkpoints.supplied import parse_summary
 from heyaira.continuity.checkpoints.turns import split_turns
 from heyaira.continuity.checkpoints.whole import (
     checkpoint_text,
 )
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.text import compact_json, timestamp
+from heyaira.continuity.text import compact_json, size, timestamp
 from tests.continuity import situations
 
 START = situations.ago(hours=3, minutes=30)

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heyaira.continuity.budget.sizes import first_within, present, shrink, size
+from heyaira.continuity.budget.sizes import present, shrink
+from heyaira.continuity.text import first_within, size
 
 PIECES = st.text('a "\\\x01é🧵', max_size=8)
 TEXTS = st.builds(lambda piece, times: piece * times, PIECES, st.integers(0, 500))

@@ -14,10 +14,9 @@ from heyaira.continuity.budget.cards import CATEGORIES, Card
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.checkpoints.activity import open_items
 from heyaira.continuity.checkpoints.prose import clip
-from heyaira.continuity.checkpoints.quotes import within
 from heyaira.continuity.checkpoints.whole import attributed
 from heyaira.continuity.records import Activity, Checkpoint, GitState, Quote, by_category
-from heyaira.continuity.text import age
+from heyaira.continuity.text import age, first_within
 
 # The tokens for the first quotes of a topic.
 _ALLOWANCES = {
@@ -99,12 +98,12 @@ def _categories(checkpoint: Checkpoint) -> list[tuple[str, list[Quote]]]:
 
 def _deeds(activity: Activity, trail: Trail) -> Iterator[tuple[Topic, dict[str, Any]]]:
     changes = activity["changes"]
-    edited = within(_LIST_BYTES, changes["edited"])
+    edited = first_within(changes["edited"], _LIST_BYTES)
     total = changes["edited_total"] if changes["edited_total"] > len(edited) else None
     for found in (
         present(stopped=activity.get("stopped"), edited=edited, edited_total=total),
-        present(unapplied=within(_LIST_BYTES, activity["unapplied"])),
-        present(commits=within(_LIST_BYTES, reversed(changes["commits"]))),
+        present(unapplied=first_within(activity["unapplied"], _LIST_BYTES)),
+        present(commits=first_within(reversed(changes["commits"]), _LIST_BYTES)),
     ):
         if found:
             yield Topic.STATE, found
@@ -112,15 +111,15 @@ def _deeds(activity: Activity, trail: Trail) -> Iterator[tuple[Topic, dict[str, 
         step = trail.checks[0] if trail.checks else None
         shown = {"program": check["program"], "passed": check["passed"]} | present(
             command=step and clip(step["subject"], 300),
-            failing=within(_LIST_BYTES, check["failing"]),
-            edited_since=within(_LIST_BYTES // 2, check["edited_since"]),
+            failing=first_within(check["failing"], _LIST_BYTES),
+            edited_since=first_within(check["edited_since"], _LIST_BYTES // 2),
             before_the_request=check["is_earlier"] or None,
         )
         yield Topic.CHECK, {"last_check": shown}
         if step and step.get("lines"):
             yield Topic.CHECK, {"check_output": "\n".join(step["lines"])}
     earlier = dict.fromkeys(path for one in activity["earlier"] for path in one["edited"])
-    if paths := within(_LIST_BYTES, (path for path in earlier if path not in edited)):
+    if paths := first_within((path for path in earlier if path not in edited), _LIST_BYTES):
         yield Topic.BACKGROUND, {"edited_earlier": paths}
 
 

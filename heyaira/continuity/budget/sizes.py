@@ -1,17 +1,12 @@
 """Keep a result that has no token budget under its limit in bytes."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from heyaira.continuity.budget.cards import cut_mark
-from heyaira.continuity.text import compact_json
+from heyaira.continuity.text import size
 
 # Commits, times and ids are never longer, so they are never cut.
 _SHORTEST_CUT = 66
-
-
-def size(value: Any) -> int:
-    return len(compact_json(value).encode())
 
 
 def present(**fields: Any) -> dict[str, Any]:
@@ -34,16 +29,6 @@ def shrink(record: dict[str, Any], room: int, whole_in: str | None = None) -> di
             shrunk[name] = _cut(record[name], share - size(mark), mark)
         left -= size(shrunk[name])
     return shrunk
-
-
-def first_within(records: Iterable[dict[str, Any]], room: int) -> list[dict[str, Any]]:
-    taken = []
-    for record in records:
-        room -= size(record) + 1
-        if room < 0:
-            break
-        taken.append(record)
-    return taken
 
 
 def _cut(value: Any, room: int, mark: str) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from heyaira.continuity.checkpoints.prose import clip
-from heyaira.continuity.checkpoints.quotes import within
 from heyaira.continuity.checkpoints.turns import Turn
 from heyaira.continuity.records import Activity, Changes, LastCheck
 from heyaira.continuity.steps import PlanItem, Step
+from heyaira.continuity.text import first_within
 
 _PATHS = 60
 _COMMITS = 10
@@ -31,7 +31,7 @@ def activity_of(turns: Sequence[Turn]) -> Activity | None:
         edits_since_plan=sum("paths" in step and _applied(step) for step in since_plan),
         changes=_changes(turns[-1]),
         unapplied=[path for path, step in last_edits.items() if not _applied(step)][-_PATHS:],
-        earlier=within(_EARLIER_BYTES, filter(has_changes, earlier)),
+        earlier=first_within(filter(has_changes, earlier), _EARLIER_BYTES),
     )
     if check := _last_check(steps, len(steps) - len(latest)):
         activity["check"] = check

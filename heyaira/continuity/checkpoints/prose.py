@@ -2,7 +2,7 @@
 
 import re
 
-from heyaira.continuity.text import compact_json, printable
+from heyaira.continuity.text import printable, size
 
 GAP = " … "
 
@@ -63,10 +63,6 @@ def split_end(answer: str, limit: int) -> tuple[str, str]:
     if size(end) > limit:
         return answer, clip_middle(end, limit)
     return "\n".join(found[:-count]), clip(end, limit)
-
-
-def size(value: object) -> int:
-    return len(compact_json(value).encode(errors="replace"))
 
 
 def clip(text: str, limit: int) -> str:

@@ -1,13 +1,7 @@
 """Making and counting the quotations of a checkpoint."""
 
-from collections.abc import Iterable
-from typing import TypeVar
-
-from heyaira.continuity.checkpoints.prose import size
 from heyaira.continuity.records import Checkpoint, Message, Quote
 from heyaira.continuity.text import printable
-
-T = TypeVar("T")
 
 # The labels that a briefing goes by.
 FIRST_REQUEST = "first request"
@@ -32,17 +26,6 @@ def quoted(message: Message, text: str, label: str = "") -> Quote:
     if label:
         quote["label"] = label
     return quote
-
-
-def within(room: int, records: Iterable[T]) -> list[T]:
-    """The first that fit in `room` bytes."""
-    kept = []
-    for record in records:
-        room -= size(record) + 1
-        if room < 0:
-            break
-        kept.append(record)
-    return kept
 
 
 def open_requests(checkpoint: Checkpoint) -> list[Quote]:

@@ -7,9 +7,10 @@ from heyaira.continuity.checkpoints import quotes as label
 from heyaira.continuity.checkpoints.cues import is_question, says_nothing
 from heyaira.continuity.checkpoints.orders import constraints
 from heyaira.continuity.checkpoints.prose import clip, clip_middle, named_items, plain, split_end
-from heyaira.continuity.checkpoints.quotes import quoted, within
+from heyaira.continuity.checkpoints.quotes import quoted
 from heyaira.continuity.checkpoints.turns import Happening, Turn, is_answer
 from heyaira.continuity.records import GUESSED, Message, Quote, Summary
+from heyaira.continuity.text import first_within
 
 # In characters: a prompt this short may mean nothing without the answer before it.
 _SHORT_PROMPT, _BARE_PROMPT = 60, 24
@@ -26,13 +27,15 @@ def summarize(turns: Sequence[Turn]) -> Summary:
     typed = [one for turn in turns for one in turn.prompts]
     opening = next((one for one in typed if not says_nothing(one["text"])), None)
     requests = list(_requests(turns[-1]))
+    orders = constraints(typed, typed.index(opening) if opening else None)
+    dialogs = (_dialog(one) for one in reversed(typed) if "replies_to" in one)
     return Summary(
-        goals=within(20_000, _goals(turns, requests)),
-        constraints=within(2_700, constraints(typed, typed.index(opening) if opening else None)),
-        decisions=within(4_000, (_dialog(one) for one in reversed(typed) if "replies_to" in one)),
+        goals=first_within(_goals(turns, requests), 20_000),
+        constraints=first_within(orders, 2_700),
+        decisions=first_within(dialogs, 4_000),
         blockers=[],
-        next_steps=[] if turns[-1].answer else within(17_000, requests),
-        progress=within(8_000, _progress(turns)),
+        next_steps=[] if turns[-1].answer else first_within(requests, 17_000),
+        progress=first_within(_progress(turns), 8_000),
     )
 
 
