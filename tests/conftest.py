@@ -43,8 +43,9 @@ def home(tmp_path, monkeypatch):
     yield tmp_path / "home"
     monkeypatch.undo()
     # A test may have named other data folders.
-    for server in (*tmp_path.glob("*/server/log"), tmp_path / "home/server/log"):
-        stop_background(server.parents[1])
+    used = (*tmp_path.glob("*/server"), *tmp_path.glob("*/standby"))
+    for folder in {tmp_path / "home", *(each.parent for each in used)}:
+        stop_background(folder)
 
 
 @pytest.fixture(scope="session")

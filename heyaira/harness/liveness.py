@@ -17,13 +17,13 @@ _UNWATCHED = 120
 _THREADS = 40
 
 
-def note_owner(thread: Thread, *, is_hook: bool = True) -> None:
-    """A hook's harness is the first process above it that is no shell."""
+def note_owner(thread: Thread, hook_pid: int | None) -> None:
+    """A hook's harness is the first process above it that is no shell. With no hook, it is this."""
     import psutil  # slow, and of no use while no thread is at work
 
-    owner = psutil.Process()
     with suppress(psutil.Error):
-        if is_hook:
+        owner = psutil.Process(hook_pid)
+        if hook_pid:
             owner = next((one for one in owner.parents() if one.name() not in _SHELLS), owner)
         thread.set_owner(owner.pid, owner.create_time())
 

@@ -20,20 +20,24 @@ def eventually(look: Callable[[], T], what: str = "It", seconds: float = 30) -> 
     return seen
 
 
-def workers(data_folder: Path) -> list[psutil.Process]:
+def workers(data_folder: Path, kind: str = "worker") -> list[psutil.Process]:
     """Those that hooks with this data folder have started."""
     # One that is new goes on under another id, and a single look could miss both.
-    return _look_for_workers(data_folder) or _look_for_workers(data_folder)
+    return _look_for(kind, data_folder) or _look_for(kind, data_folder)
 
 
-def _look_for_workers(data_folder: Path) -> list[psutil.Process]:
+def standbys(data_folder: Path) -> list[psutil.Process]:
+    return workers(data_folder, "standby")
+
+
+def _look_for(kind: str, data_folder: Path) -> list[psutil.Process]:
     found = []
     for pid in psutil.pids():
         try:
-            module, folder = (process := psutil.Process(pid)).cmdline()[-2:]
+            *words, path = (process := psutil.Process(pid)).cmdline()
         except (psutil.Error, ValueError):
             continue
-        if module == "heyaira.harness.hooks.worker" and folder.startswith(f"{data_folder}{os.sep}"):
+        if f"heyaira.harness.hooks.{kind}" in words and path.startswith(f"{data_folder}{os.sep}"):
             found.append(process)
     return found
 
@@ -42,11 +46,15 @@ def wait_for_workers(data_folder: Path, seconds: float = 60) -> None:
     eventually(lambda: not workers(data_folder), "The workers' end", seconds)
 
 
-def kill_workers(data_folder: Path) -> None:
+def kill_workers(data_folder: Path, kind: str = "worker") -> None:
     def none_was_left() -> bool:
-        for worker in (found := workers(data_folder)):
+        for worker in (found := workers(data_folder, kind)):
             with suppress(psutil.NoSuchProcess):
                 worker.kill()
         return not found
 
-    eventually(none_was_left, "The workers' end")
+    eventually(none_was_left, f"The {kind}s' end")
+
+
+def kill_standbys(data_folder: Path) -> None:
+    kill_workers(data_folder, "standby")

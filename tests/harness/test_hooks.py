@@ -404,13 +404,14 @@ def test_the_last_request_is_served_whenever_it_comes(place, client):
 
 @both
 def test_the_prompt_hook_imports_nothing_slow_and_no_other_harness(harness):
-    modules = f"heyaira.cli.repo.hook, heyaira.harness.adapters.{harness}"
+    modules = f"heyaira.harness.hooks.dispatch, heyaira.harness.adapters.{harness}"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     slow = {
         "heyaira.remote.client",
         "heyaira.continuity.checkpoints.summary",
         "heyaira.harness.adapters.work",
+        "click",
         "dataclasses",
         "psutil",
         "subprocess",

@@ -1,13 +1,9 @@
-"""`heyaira hook`, which a harness calls on every prompt and tool call. It must start fast."""
-
-import json
-import os
-from contextlib import suppress
+"""`heyaira hook`, for its help and its errors. `__main__` runs a well-formed one without click."""
 
 import click
 
-from heyaira.harness.adapters import HARNESSES, adapter
-from heyaira.harness.hooks.dispatch import handle
+from heyaira.harness.adapters import HARNESSES
+from heyaira.harness.hooks.process import run_hook
 
 
 @click.command()
@@ -17,11 +13,4 @@ def hook(harness: str) -> None:
     if harness not in HARNESSES:
         # Not a usage error: to a harness, status 2 means "block the prompt".
         raise click.ClickException(f"The harness must be one of {', '.join(HARNESSES)}.")
-    with (
-        suppress(OSError),
-        open(0, "rb", closefd=False) as sent,
-    ):  # either pipe may have been closed
-        if output := handle(adapter(harness), sent.read()):
-            click.echo(json.dumps(output))
-    # All is written and flushed. The harness need not wait while Python tidies up.
-    os._exit(0)
+    run_hook(harness)

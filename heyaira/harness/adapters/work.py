@@ -1,7 +1,7 @@
 """Steps: what is kept of a tool call, from its start to its result."""
 
 import os
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -62,6 +62,7 @@ class Work(Turns):
         self.open: dict[str, Open] = {}
         self.queued: dict[int, str] = {}  # by position, prompts that wait to be delivered
         self.early: dict[str, tuple[int, Json]] = {}  # by call, a result's row that came before it
+        self._trees = cache(_trees)  # no longer than this lives, since work trees come and go
         # These are the adapter's own. They are saved, so they hold ids and never text.
         self.notes: dict[str, str] = {}  # of the thread
         self.links: dict[str, str] = {}  # from one id to another
@@ -148,7 +149,7 @@ class Work(Turns):
     def _relative(self, path: str, folder: str = "") -> str:
         home = self.folder or self.cwd
         whole = os.path.normpath(Path(home, folder, path))
-        for tree in _trees(home, folder) if home else ():
+        for tree in self._trees(home, folder) if home else ():
             if Path(whole).is_relative_to(tree):
                 return str(Path(whole).relative_to(tree))
         return whole
@@ -195,7 +196,6 @@ def _findings(call: Call, outcome: Outcome) -> Findings:
     return {"lines": failure_lines(said)}
 
 
-@lru_cache
 def _trees(home: str, folder: str) -> list[str]:
     """The work tree: its real name, and the one by which the harness may know it."""
     here = os.path.normpath(Path(home, folder))

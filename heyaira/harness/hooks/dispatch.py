@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Status
+from heyaira.harness.adapters import adapter
 from heyaira.harness.adapters.files import Json, json_object
 from heyaira.harness.adapters.protocol import Adapter, Event
 from heyaira.harness.adapters.turns import Record, Turns
@@ -28,6 +29,7 @@ class Call(NamedTuple):
     event: Event
     journal: Journal
     connection: Connection
+    pid: int  # of the hook's process
 
     @property
     def thread(self) -> Thread:
@@ -45,17 +47,19 @@ class Call(NamedTuple):
         )
 
 
-def handle(harness: Adapter, sent: bytes) -> Json | None:
-    """What to tell the harness, if anything. It never raises: failures are kept for `doctor`."""
+def handle(harness_name: str, sent: bytes, pid: int) -> bytes:
+    """What the hook is to print. It never raises: failures are kept for `doctor`."""
     with suppress(Exception):
+        harness = adapter(harness_name)
         if not harness.has_sent(payload := json_object(sent) or {}):
-            return None  # if its own harness is connected, that one's hook takes it
+            return b""  # if its own harness is connected, that one's hook takes it
         event = harness.event(payload)
         journal = journal_of(event)
         connection = load_connection(journal)
         if connection and not must_pass(journal, harness.name, sent):
-            return _attempt(Call(harness, event, journal, connection))
-    return None
+            output = _attempt(Call(harness, event, journal, connection, pid))
+            return f"{json.dumps(output)}\n".encode() if output else b""
+    return b""
 
 
 def _attempt(call: Call) -> Json | None:
@@ -100,7 +104,9 @@ def _start(call: Call) -> Json | None:
     if call.event.kind == "start" and call.event.text:  # its prompt's hook runs at the same time
         state = call.state(working=True, worked_at=time.time())
         state["asked_at"] = call.event.position
-    briefing = begin_thread(call.journal, call.connection, state, goes_on=call.event.compacted)
+    briefing = begin_thread(
+        call.journal, call.connection, state, call.pid, goes_on=call.event.compacted
+    )
     return call.harness.output(call.event, text=briefing)
 
 
@@ -216,7 +222,7 @@ def _report(call: Call, *, working: bool) -> None:
         if working and not thread.has_looked_for_owner():  # its start was not seen
             from heyaira.harness.liveness import note_owner
 
-            note_owner(thread)
+            note_owner(thread, call.pid)
         now, before = call.state(working=working, worked_at=time.time()), thread.state()
         is_asked = call.event.kind == "prompt"
         now["asked_at"] = (

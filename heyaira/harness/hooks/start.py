@@ -8,7 +8,6 @@ from heyaira.continuity.briefing.order import arrange
 from heyaira.continuity.briefing.situation import Situation
 from heyaira.continuity.briefing.situation import Thread as Known
 from heyaira.continuity.checkpoints.quotes import open_requests
-from heyaira.harness.adapters import HARNESSES
 from heyaira.harness.errand import Errand
 from heyaira.harness.handing_over import asker_of
 from heyaira.harness.hooks.behind import catch_up_on, threads_behind
@@ -23,7 +22,12 @@ from heyaira.journal.writing import end_run
 
 
 def begin_thread(
-    journal: Journal, connection: Connection | None, state: State, *, goes_on: bool = False
+    journal: Journal,
+    connection: Connection | None,
+    state: State,
+    hook_pid: int | None = None,
+    *,
+    goes_on: bool = False,
 ) -> str:
     """The thread's briefing. One that `goes_on` was compacted, perhaps in mid-turn."""
     session, capture = state["session"], not connection or connection["capture"]
@@ -44,7 +48,7 @@ def begin_thread(
             # For a thread that is resumed, what it was told at first still counts.
             if not (goes_on or _own_copies(situation)):
                 Thread.of(journal, session).set_offers(briefing.choice.offers)
-            _register(journal, state, goes_on or is_outrun)
+            _register(journal, state, hook_pid, goes_on or is_outrun)
         for earlier in behind:
             earlier.wake()
     return as_text(briefing).text
@@ -73,10 +77,10 @@ def _without_itself(situation: Situation) -> Situation:
     return replace(situation, project=project, threads=threads)
 
 
-def _register(journal: Journal, state: State, goes_on: bool) -> None:
+def _register(journal: Journal, state: State, hook_pid: int | None, goes_on: bool) -> None:
     thread = Thread.of(journal, state["session"])
     before = thread.state()
-    note_owner(thread, is_hook=state["harness"] in HARNESSES)
+    note_owner(thread, hook_pid)
     if before and goes_on:
         thread.wake()
         return
