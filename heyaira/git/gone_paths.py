@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from heyaira.git.changed_paths import as_git_spells
@@ -12,10 +13,13 @@ from heyaira.git.commits import Clone
 Deletions = dict[str, list[tuple[int, tuple[str, ...]]]]
 
 _UNCOMMITTED = ("diff-index", "HEAD")
+_DELETED = ("-r", "-z", "--no-renames", "--diff-filter=D", "--name-status")
 _FIRST_BATCH, _LARGEST_BATCH = 500, 8000
 
 
-def gone_paths(clone: Clone, given: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+def gone_paths(
+    clone: Clone, given: Sequence[str], has_all_its_files: Callable[[], bool]
+) -> Iterator[tuple[str, str | None]]:
     """Each with its new name, if any. The latest come first, so stopping early loses least."""
     given = [path for path in given if not os.path.lexists(clone.folder / path)]
     if not given:
@@ -26,14 +30,15 @@ def gone_paths(clone: Clone, given: Sequence[str]) -> Iterator[tuple[str, str | 
     names = {n for n in spelled.values() if n[0] != "/" and not os.path.lexists(top / n)}
     if not names:
         return
-    present = set(clone.read("ls-files", "-z").split("\0"))
-    history = _history_of_deletions(clone)
+    history = _committed_deletions(clone)
+    removed = [] if has_all_its_files() else _uncommitted_deletions(clone)
     deletions: Deletions = defaultdict(list)
-    for age, (comparison, deleted) in enumerate(history):
+    present: set[str] | None = None  # slow to list, and most names were never a file's
+    for age, (comparison, deleted) in enumerate(chain([(_UNCOMMITTED, removed)], history)):
         for path in deleted:
             deletions[path].append((age, comparison))
-        if comparison == _UNCOMMITTED:
-            present.difference_update(deleted)
+        if present is None and _matches(names, deleted):
+            present = set(clone.read("ls-files", "-z").split("\0")).difference(removed)
             names -= _matches(names, present).keys()
         for name, files in _matches(names, deleted).items():
             names.remove(name)
@@ -44,14 +49,16 @@ def gone_paths(clone: Clone, given: Sequence[str]) -> Iterator[tuple[str, str | 
             return
 
 
-def _history_of_deletions(clone: Clone) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    options = ("-r", "-z", "--no-renames", "--diff-filter=D", "--name-status")
-    yield _UNCOMMITTED, clone.read(*_UNCOMMITTED, *options, "--").split("\0")[1::2]
+def _uncommitted_deletions(clone: Clone) -> list[str]:
+    return clone.read(*_UNCOMMITTED, *_DELETED, "--").split("\0")[1::2]
+
+
+def _committed_deletions(clone: Clone) -> Iterator[tuple[tuple[str, ...], list[str]]]:
     commits, size = clone.rev_list("--no-merges", "--date-order", "HEAD"), _FIRST_BATCH
     while commits:
         feed = "\n".join(commits[:size]) + "\n"
         commits, size = commits[size:], min(2 * size, _LARGEST_BATCH)
-        fields = iter(clone.read("diff-tree", "--stdin", *options, feed=feed).split("\0")[:-1])
+        fields = iter(clone.read("diff-tree", "--stdin", *_DELETED, feed=feed).split("\0")[:-1])
         deleted: dict[str, list[str]] = {}
         for field in fields:
             if field == "D":

@@ -1,33 +1,44 @@
-"""The record, against what Git knows: the checks of a briefing."""
+"""The record, against what Git knows: the checks of a briefing.
 
-from collections.abc import Sequence
+Each gives what can be found out by the clone's deadline.
+"""
+
+import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from heyaira.continuity.briefing.cited import Cited, GitFindings
+from heyaira.continuity.briefing.cited import Cited, Standing
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.records import GitState
 from heyaira.git.commits import Clone
 from heyaira.git.gone_paths import gone_paths
 from heyaira.git.work import Work
 
 
-def check_record(
-    folder: Path,
-    cited: Sequence[Cited],
-    paths: Sequence[str],
-    default_branch: str | None,
-    deadline: float,
-) -> GitFindings:
-    """What can be found out by the deadline, a time on `time.monotonic()`."""
-    findings = GitFindings({}, {})
-    clone = Clone(folder, default_branch, deadline)
+def check_commits(clone: Clone, cited: Sequence[Cited]) -> dict[Cited, Standing]:
+    standings = {}
     works = [Work(clone, each) for each in dict.fromkeys(cited)]
     for quick in (True, False):
         for work in works:
             with suppress(HeyAiraError):
                 if work.is_quick_to_judge() == quick and (standing := work.standing()):
-                    findings.standings[work.cited] = standing
+                    standings[work.cited] = standing
+    return standings
+
+
+def check_paths(
+    clone: Clone, paths: Sequence[str], state: Callable[[], GitState | None] = lambda: None
+) -> dict[str, str | None]:
+    """Those that are gone, with their new names. The `state` may spare a look at every file."""
+    gone = {}
     with suppress(HeyAiraError):
-        for path, new_name in gone_paths(clone, paths):
-            findings.gone[path] = new_name
-    return findings
+        for path, new_name in gone_paths(clone, paths, lambda: _has_all_its_files(state())):
+            gone[path] = new_name
+    return gone
+
+
+def _has_all_its_files(state: GitState | None) -> bool:
+    if not state or state["dirty_total"] > len(state["dirty_paths"]):
+        return False
+    return all(os.path.lexists(Path(state["work_tree"], path)) for path in state["dirty_paths"])

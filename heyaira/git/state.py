@@ -18,7 +18,13 @@ TIME_LIMIT_SECONDS = 5
 KEPT_DIRTY_PATHS = 50
 
 # A Git hook or alias exports these, and they would win over the folder that we ask about.
-_OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_OTHER_REPOSITORY = (b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR")
+_ONLY_READ = {
+    b"GIT_OPTIONAL_LOCKS": b"0",
+    b"GIT_NO_LAZY_FETCH": b"1",
+    b"GIT_ALLOW_PROTOCOL": b"",
+    b"LANGUAGE": b"en",  # of its complaints
+}
 _REFUSAL = re.compile(
     r"(?m)^fatal: (detected dubious ownership|unsafe repository|cannot use bare repository"
     r"|bad (\w+ )?config|unable to access '.*config'|unknown repository extension"
@@ -35,9 +41,7 @@ def git(folder: Path, *args: str, feed: str = "", seconds: float | None = None) 
     neither is ever mistaken for Git's "no".
     """
     seconds = seconds or TIME_LIMIT_SECONDS
-    environment = {k: v for k, v in os.environ.items() if k not in _OTHER_REPOSITORY}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-    environment["LANGUAGE"] = "en"  # of its complaints
+    environment = {k: v for k, v in os.environb.items() if k not in _OTHER_REPOSITORY} | _ONLY_READ
     command = ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
     try:
         # In a group of its own, so that what Git starts, such as a filter, can be ended with it.
@@ -75,6 +79,11 @@ def git_state(folder: Path) -> GitState | None:
         return None
 
 
+def current_branch(folder: Path) -> str | None:
+    """Empty if HEAD is detached, and None outside a repository."""
+    return git(folder, "branch", "--show-current")
+
+
 def _read_state(folder: Path) -> GitState | None:
     work_tree = git(folder, "rev-parse", "--show-toplevel")
     if not work_tree:
@@ -93,19 +102,19 @@ def _read_state(folder: Path) -> GitState | None:
         elif fields := _FIELDS_BEFORE_PATH.get(entry[:1]):
             paths[entry.split(" ", fields)[-1]] = None
     commit = None if headers["branch.oid"] == "(initial)" else headers["branch.oid"]
-    remote = hosted_remote(folder)
+    remote = hosted_remote(urls := remote_urls(folder))
     return {
         "work_tree": work_tree,
         "repository": remote.key if remote else None,
         "branch": None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         "commit": commit,
-        "pushed": commit is not None and _is_pushed(folder, commit),
+        "pushed": commit is not None and _is_pushed(folder, commit, bool(urls)),
         "dirty_paths": list(paths)[:KEPT_DIRTY_PATHS],
         "dirty_total": len(paths),
     }
 
 
-def _is_pushed(folder: Path, commit: str) -> bool | None:
+def _is_pushed(folder: Path, commit: str, has_remotes: bool) -> bool | None:
     """Whether any remote branch held the commit at the last fetch or push.
 
     None if Git cannot tell, or there is nowhere to push.
@@ -113,7 +122,7 @@ def _is_pushed(folder: Path, commit: str) -> bool | None:
     unpushed = git(folder, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--")
     if unpushed == "":
         return True
-    is_known = unpushed and git(folder, "remote") and sees_all_that_is_pushed(partial(git, folder))
+    is_known = unpushed and has_remotes and sees_all_that_is_pushed(partial(git, folder))
     return False if is_known else None
 
 
@@ -129,9 +138,9 @@ def sees_all_that_is_pushed(read: Callable[..., str | None]) -> bool:
     return not remotes or read("rev-parse", "--is-shallow-repository") == "false"
 
 
-def hosted_remote(folder: Path) -> Remote | None:
+def hosted_remote(urls: dict[str, str] | None) -> Remote | None:
     """`origin` if it is on a host, else the first remote that is."""
-    for url in (remote_urls(folder) or {}).values():
+    for url in (urls or {}).values():
         with suppress(HeyAiraError):
             return parse_remote(url)
     return None

@@ -2,17 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from heyaira.continuity.briefing.cited import Cited, GitFindings
-from heyaira.continuity.briefing.order import Topic, arrange
-from heyaira.continuity.briefing.situation import OpenTask, Project, Situation, Thread
-from heyaira.continuity.briefing.standing import cited
-from heyaira.continuity.briefing.warnings import paths_in
-from heyaira.continuity.remotes import is_same
-from heyaira.git.state import git_state
+from heyaira.continuity.briefing.situation import Project, Situation, Thread
+from heyaira.git.state import current_branch, git_state
+from heyaira.harness.checking import checked
 from heyaira.harness.errand import Errand
 from heyaira.harness.liveness import is_alive, watched_sessions
 from heyaira.harness.server_part import Asker, ask_server, last_known
@@ -40,13 +36,15 @@ def gather(
     longer for its checks than a hook does.
     """
     began = time.monotonic()
-    git, caught_up = Errand(lambda: git_state(journal.work_tree)), Errand(catch_up)
+    # In a large work tree, the state takes a hundred times as long as the branch.
+    head, caught_up = Errand(lambda: current_branch(journal.work_tree)), Errand(catch_up)
+    git = Errand(lambda: git_state(journal.work_tree))
     git_by, server_by = _GIT_BY * patience, _SERVER_BY * patience
     unfinished = Errand(lambda: unfinished_of_project(journal))
 
     def ask() -> Project | None:
-        sessions, state = unfinished.result(git_by) or [], git.result(git_by)
-        return ask_server(journal, asker, server_by, state and state["branch"], sessions, client)
+        sessions, branch = unfinished.result(git_by) or [], head.result(git_by) or None
+        return ask_server(journal, asker, server_by, branch, sessions, client)
 
     def ask_journal() -> Local:
         caught_up.result(_CAUGHT_UP_BY * patience)
@@ -55,8 +53,7 @@ def gather(
 
     server, local = Errand(ask), Errand(ask_journal)
     project, found = server.result(server_by), local.result(_JOURNAL_BY * patience)
-    state = git.result(server_by)
-    branch, threads = state["branch"] if state else None, found.threads if found else []
+    branch, threads = head.result(server_by) or None, found.threads if found else []
     absence = server.failure if project is None else None
     if known := absence and last_known(journal, asker, branch):
         project, threads = known.project, list(map(known.linked, threads))
@@ -72,13 +69,14 @@ def gather(
         journal_failure=None if found else local.failure,
         threads=threads,
         dismissed=found.dismissed if found else frozenset(),
-        git=state,
         work_tree=str(journal.work_tree),
         machine=os.uname().nodename,
     )
-    checks = _CHECKS * (1 if is_glance else patience)
-    deadline = min(began + _CHECKED_BY * patience, time.monotonic() + checks)
-    return _checked(journal, situation, deadline) if state else situation
+    if head.result(0) is not None:
+        checks = _CHECKS * (1 if is_glance else patience)
+        deadline = min(began + _CHECKED_BY * patience, time.monotonic() + checks)
+        situation = checked(situation, deadline, lambda: git.result(git_by))
+    return replace(situation, git=git.result(server_by))
 
 
 def _as_seen_here(thread: Thread) -> Thread:
@@ -87,45 +85,3 @@ def _as_seen_here(thread: Thread) -> Thread:
     if running and running["pid"] and thread.checkpoint["machine"] == os.uname().nodename:
         return replace(thread, is_live=bool(is_alive((running["pid"], running["started"]))))
     return thread
-
-
-def _checked(journal: Journal, situation: Situation, deadline: float) -> Situation:
-    """With what Git says of the commits and paths that the briefing names, the first work's first.
-
-    Work that proves merged makes way for other work, which is then checked in its turn.
-    """
-    asked: set[Cited | str] = set()
-    while True:
-        briefing = arrange(situation)
-        choice = briefing.choice
-        entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
-        paths = [path for entry in entries for path in paths_in(entry) if path not in asked]
-        first, others = (
-            [place for place in _places(works) if place not in asked]
-            for works in ((choice.task, choice.thread), choice.other_threads)
-        )
-        places = first if first or paths else others
-        if not (places or paths):
-            return situation
-        from heyaira.git.record import check_record  # slow to import
-
-        asked.update(places, paths)
-        new = check_record(journal.work_tree, places, paths, _default_branch(situation), deadline)
-        old = situation.findings
-        findings = GitFindings(old.standings | new.standings, old.gone | new.gone)
-        situation = replace(situation, findings=findings)
-
-
-def _places(works: Iterable[OpenTask | Thread | None]) -> Iterator[Cited]:
-    for work in works:
-        is_open = isinstance(work, OpenTask) or (work and work.state == "unfinished")
-        if work and is_open and (place := cited(work)):
-            yield place
-
-
-def _default_branch(situation: Situation) -> str | None:
-    bound = situation.project.repositories if situation.project else []
-    here = (situation.git and situation.git["repository"]) or ""
-    return next(
-        (one.get("default_branch") for one in bound if is_same(one["repository"], here)), None
-    )

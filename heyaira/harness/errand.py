@@ -20,7 +20,10 @@ class Errand(Generic[T]):
         self._thread.start()
 
     def result(self, by: float) -> T | None:
-        self._thread.join(max(0, self._began + by - time.monotonic()))
+        return self.result_at(self._began + by)
+
+    def result_at(self, deadline: float) -> T | None:
+        self._thread.join(max(0, deadline - time.monotonic()))
         return self._result
 
     def _run(self, work: Callable[[], T]) -> None:

@@ -1,6 +1,7 @@
 """What the record cites is checked against the clone."""
 
 import os
+import shutil
 
 import psutil
 
@@ -49,6 +50,20 @@ def test_an_entry_that_names_a_file_that_is_gone_is_marked(here, client):
     assert told.codes == ["path_gone"] * 2
     assert "[may be out of date: upload.py is now send.py]" in told.text
     assert "[may be out of date: retry.py was deleted]" in told.text
+
+
+def test_a_slow_status_costs_neither_the_branch_nor_the_checks(here, client, tmp_path):
+    commit = hand_off(here)
+    elsewhere = start_work(client, new_task(client, "Other work"), branch="other")
+    finish_work(client, elsewhere, next_step="Do the other thing.")
+    (programs := tmp_path / "bin").mkdir()
+    (programs / "git").write_text(
+        f'#!/bin/sh\n[ "$5" = status ] && sleep 3\nexec {shutil.which("git")} "$@"\n'
+    )
+    (programs / "git").chmod(0o700)
+    text = here.thread(PATH=f"{programs}:{os.environ['PATH']}").start()
+    assert "Do the rest." in text and "Do the other thing." not in text
+    assert f"{commit[:12]} has not been pushed" in text
 
 
 def test_a_git_that_hangs_does_not_hold_the_start_hook_or_make_it_guess(here, client, tmp_path):

@@ -1,4 +1,3 @@
-import math
 import os
 import shutil
 import time
@@ -8,7 +7,7 @@ import pytest
 
 from heyaira.continuity.briefing.cited import MERGED, Cited
 from heyaira.git.commits import Clone
-from heyaira.git.record import check_record
+from heyaira.git.record import check_commits, check_paths
 from heyaira.git.state import git_state
 from tests.git.repositories import ISOLATED, Repository, snapshot
 
@@ -43,7 +42,7 @@ def repo(tmp_path, remote):
 
 
 def label(repo, *cited, default=None):
-    found = check_record(repo.folder, [Cited(*cited)], [], default, math.inf).standings
+    found = check_commits(Clone(repo.folder, default), [Cited(*cited)])
     return found[Cited(*cited)].label if found else None
 
 
@@ -225,7 +224,9 @@ def test_a_narrow_clone_never_calls_pushed_work_unpushed(repo, remote, tmp_path,
 
 
 def gone(repo, *paths, folder=""):
-    return check_record(repo.folder / folder, [], paths, None, math.inf).gone
+    found = check_paths(Clone(repo.folder / folder), paths)
+    assert check_paths(Clone(repo.folder / folder), paths, lambda: git_state(repo.folder)) == found
+    return found
 
 
 def files(*names):
@@ -300,8 +301,8 @@ def test_a_name_is_never_an_option_or_a_pattern(repo):
 
 def test_nothing_is_said_without_a_repository_or_time(repo, tmp_path):
     cited = [Cited("1" * 40, "topic", True), Cited("1234567", "topic", True)]
-    assert check_record(tmp_path, cited, ["b.py"], None, math.inf) == ({}, {})
-    assert check_record(repo.folder, cited, ["b.py"], None, time.monotonic()) == ({}, {})
+    for clone in (Clone(tmp_path), Clone(repo.folder, deadline=time.monotonic())):
+        assert check_commits(clone, cited) == check_paths(clone, ["b.py"]) == {}
 
 
 @pytest.fixture
@@ -323,8 +324,8 @@ def test_a_check_that_fails_or_hangs_is_absent(repo, tmp_path, monkeypatch, wrap
     quick = [Cited("1" * 40, "topic", True), Cited(repo.base, "main", True)]
     monkeypatch.setenv("PID_FILE", str(pid_file := tmp_path / "pid"))
     wrap_git(f'case "$*" in *diff-tree*) {fault};; esac')
-    found = check_record(repo.folder, [squashed, *quick], [], None, time.monotonic() + 3)
-    assert [standing.label for standing in found.standings.values()] == ["missing", "pushed"]
+    found = check_commits(Clone(repo.folder, deadline=time.monotonic() + 3), [squashed, *quick])
+    assert [standing.label for standing in found.values()] == ["missing", "pushed"]
     if "sleep" in fault:
         left = [p for p in psutil.process_iter() if p.pid == int(pid_file.read_text())]
         assert all(p.status() == "zombie" for p in psutil.wait_procs(left, timeout=1)[1])
@@ -336,6 +337,6 @@ def test_the_usual_case_takes_few_calls(repo, tmp_path, wrap_git):
     repo.git("push", "origin", "topic")
     advance_main(repo, {"b.py": "b"})
     wrap_git(f"echo >> {tmp_path / 'calls'}")
-    found = check_record(repo.folder, [cited], paths, None, math.inf)
+    found = check_commits(Clone(repo.folder), [cited]), check_paths(Clone(repo.folder), paths)
     assert found == ({cited: ("pushed", "on origin/topic")}, {})
     assert len((tmp_path / "calls").read_text()) <= 7

@@ -56,7 +56,7 @@ def main(harness: str, address: Path) -> None:
 
 def _load(harness: str) -> None:
     adapter(harness).transcripts()
-    for module in ("harness.hooks.start", "harness.hooks.catching_up", "git.record"):
+    for module in ("harness.hooks.start", "harness.hooks.catching_up"):
         import_module(f"heyaira.{module}")
     gc.freeze()
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.git.state import could_be_committed, hosted_remote, is_tracked, work_trees
+from heyaira.git.state import could_be_committed, is_tracked, remote_urls, work_trees
 from heyaira.harness.hooks.health import note_outcome
 from heyaira.journal.connection import connected_journals
 from heyaira.journal.place import Journal
@@ -138,7 +138,7 @@ def test_gits_refusal_is_no_answer_and_no_bar_to_leaving(connect, repo, user, mo
     before = snapshot(repo.folder, user)
     connect()
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    for ask in (hosted_remote, work_trees, lambda folder: is_tracked(folder, folder / "a")):
+    for ask in (remote_urls, work_trees, lambda folder: is_tracked(folder, folder / "a")):
         with pytest.raises(HeyAiraError, match=r"safe\.directory"):
             ask(repo.folder)
     assert "safe.directory" in problems()
