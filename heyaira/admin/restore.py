@@ -177,8 +177,9 @@ def _check_replaceable(db: psycopg.Connection, replace: bool) -> None:
     if projects and not is_behind_proxy(db) and _is_in_use(db):
         raise HeyAiraError(
             "unavailable",
-            "The database is in use. Stop every HeyAira server on it, close other connections "
-            "to it, and repeat this command. Nothing was changed.",
+            "The database is in use. Stop every HeyAira server on it (the local one with "
+            "`heyaira serve --stop`), close other connections to it, and repeat this command. "
+            "Nothing was changed.",
         )
 
 

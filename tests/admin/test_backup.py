@@ -60,6 +60,7 @@ def test_a_backup_of_a_running_server_serves_the_same_to_the_same_tokens(
         assert "holds records already" in refused.stderr
         refused = heyaira("db", "restore", file, "--replace", HEYAIRA_DATABASE_URL=source)
         assert "Stop every HeyAira server" in refused.stderr
+        assert "`heyaira serve --stop`" in refused.stderr
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
     # Into the empty schema of a server that is already running.
