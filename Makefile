@@ -1,4 +1,4 @@
-# Each target builds the virtual environment that it needs. docs/architecture.md describes them.
+# Each target builds the virtual environment that it needs. docs/development.md describes them.
 PYTHON ?= python3
 BIN := .venv/bin
 RUNTIME := .venv/.runtime

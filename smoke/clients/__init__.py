@@ -1,1 +1,1 @@
-"""The hooks, checked with the real Codex and Claude Code. See docs/architecture.md."""
+"""The hooks, checked with the real Codex and Claude Code. See docs/development.md."""
