@@ -16,7 +16,7 @@ from heyaira.auth.addresses import MCP_PATH
 from heyaira.auth.provider import RECORDS_PATH, SITUATION_PATH, Provider
 from heyaira.auth.signing import Signer
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.views import LOG_PATH, WHY_PATH
+from heyaira.continuity.views import LOG_PATH, RECEIPTS_PATH, WHY_PATH
 from heyaira.logs import configure_logging
 from heyaira.server import mcp
 from heyaira.settings import Settings, load_settings
@@ -70,6 +70,7 @@ def create_app() -> Starlette:
     app.add_route(SITUATION_PATH, views.situation, ["POST"])
     app.add_route(LOG_PATH, views.log, ["POST"])
     app.add_route(WHY_PATH, views.why, ["POST"])
+    app.add_route(RECEIPTS_PATH, views.receipts, ["POST"])
     app.add_exception_handler(404, not_found)
     app.state.database, app.state.settings, app.state.signer = database, settings, signer
     serve_mcp = app.router.lifespan_context

@@ -16,7 +16,7 @@ from heyaira.auth.limits import CallLimit
 from heyaira.auth.signing import Signer
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.remotes import NAMES_HEADER, names_in
-from heyaira.continuity.views import LOG_PATH, WHY_PATH
+from heyaira.continuity.views import VIEW_PATHS
 from heyaira.settings import Settings
 from heyaira.store.access import grants, tokens
 from heyaira.store.callers import Caller, MissingScope
@@ -72,7 +72,7 @@ class _RequireToken:
         self._app, self._provider = app, provider
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") not in (MCP_PATH, RECORDS_PATH, SITUATION_PATH, LOG_PATH, WHY_PATH):
+        if scope.get("path") not in (MCP_PATH, RECORDS_PATH, SITUATION_PATH, *VIEW_PATHS):
             await self._app(scope, receive, send)
             return
         request = HTTPConnection(scope)

@@ -22,5 +22,11 @@ def parse_number(prefix: str, text: str) -> int | None:
     return int(found[2]) if found and (found[1] or prefix).upper() == prefix else None
 
 
+def require_number(prefix: str, text: str) -> int:
+    if (number := parse_number(prefix, text)) is None:
+        raise HeyAiraError("invalid_input", f"{text!r} is no id such as {prefix}-12.")
+    return number
+
+
 def not_found(prefix: str, number: int) -> HeyAiraError:
     return HeyAiraError("not_found", f"This project has no {_NOUNS[prefix]} {prefix}-{number}.")

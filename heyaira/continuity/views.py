@@ -1,10 +1,13 @@
-"""What `heyaira log` and `heyaira why` get from the server. Long texts are cut."""
+"""What `heyaira log`, `why` and `verify` get from the server. Long texts are cut."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from heyaira.continuity.statuses import EntryType, TaskStatus
 
-LOG_PATH, WHY_PATH = "/views/log", "/views/why"
+if TYPE_CHECKING:
+    from heyaira.continuity.project import Repository
+
+VIEW_PATHS = LOG_PATH, WHY_PATH, RECEIPTS_PATH = "/views/log", "/views/why", "/views/receipts"
 MOST_DEEDS = 10_000
 MOST_PATHS = 200
 
@@ -69,6 +72,23 @@ class Bearing(TypedDict):
     project: str
     memory: list[BearingEntry]
     receipts: list[BearingReceipt]
+    more_available: bool
+
+
+class Claim(TypedDict):
+    """What a receipt says of Git."""
+
+    number: int
+    task: int
+    repository: str | None  # its own, or else its task's
+    start_commit: str | None
+    result_commit: str | None
+    changed_paths: list[str]
+
+
+class Claims(TypedDict):
+    repositories: "list[Repository]"
+    claims: list[Claim]
     more_available: bool
 
 

@@ -16,7 +16,7 @@ def other_names(top: Path, path: str, deadline: float, most: int) -> list[str]:
     # One that is gone has a new name. One that is here may have taken another's place.
     backward = os.path.lexists(top / path)
     with suppress(HeyAiraError):
-        staged = clone.renames("diff-index", "HEAD")
+        staged = clone.renames("diff-index", "--cached", "HEAD")
         while latest and len(names) < most:
             moves = [*staged.items(), *_committed(clone, latest, "A" if backward else "D").items()]
             if backward:

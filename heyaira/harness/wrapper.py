@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -151,7 +152,8 @@ def run_wrapped(
     briefing = begin_thread(journal, connection, state)
     environment = {**os.environ, "HEYAIRA_SESSION": session, "HEYAIRA_BRIEFING": briefing}
     recording = _Recording(journal, state, agent)
-    capture = not connection or connection["capture"]
+    # A mistyped command must not become the next thread's unfinished work.
+    capture = (not connection or connection["capture"]) and shutil.which(command[0])
     if capture:
         if not prompt:  # a command line does not tell whether it takes up another thread's work
             Thread.of(journal, session).set_offers([])

@@ -95,6 +95,8 @@ class Client:
         if status == 401:
             refusal = f"{self.url} refused the token: it is unknown, expired or revoked."
             raise TokenRefused("forbidden", f"{refusal} {how_to_replace(self.url, self.token)}")
+        if status == 404 and path.startswith("/views/") and "no such path" in text:
+            raise HeyAiraError("unavailable", f"{self.url} is older than this HeyAira. Upgrade it.")
         # MCP answers some of its own errors with another status.
         if (reply := json_object(text)) and (
             status == 200 or (path == "/mcp" and "jsonrpc" in reply)

@@ -16,17 +16,19 @@ from heyaira.store.database import Connection
 from heyaira.store.pool import Database, ReadsOf
 from heyaira.store.recovery.situation import Question, look_up
 from heyaira.store.views.log import read_log
+from heyaira.store.views.receipts import read_claims
 from heyaira.store.views.why import bearing_on
 
 T = TypeVar("T")
 
 _MOST_RULES = 400  # as many short titles as a briefing's text can hold
 _Name = Annotated[str, msgspec.Meta(max_length=LABEL_CHARACTERS, pattern=r"^[^\x00]*$")]
+_Number = Annotated[int, msgspec.Meta(ge=0, le=NEWEST)]
 _Limit = Annotated[int, msgspec.Meta(ge=1, le=MOST_DEEDS)]
 
 
 class _Asked(msgspec.Struct, forbid_unknown_fields=True):
-    task: Annotated[int, msgspec.Meta(ge=0, le=NEWEST)] | None = None
+    task: _Number | None = None
     repository: _Name | None = None
     branch: _Name | None = None
     session_ref: _Name | None = None
@@ -41,6 +43,11 @@ class _Period(msgspec.Struct, forbid_unknown_fields=True):
 class _Paths(msgspec.Struct, forbid_unknown_fields=True):
     paths: Annotated[tuple[_Name, ...], msgspec.Meta(min_length=1, max_length=MOST_PATHS)]
     limit: _Limit
+
+
+class _Receipts(msgspec.Struct, forbid_unknown_fields=True):
+    task: _Number | None = None
+    before: _Number | None = None
 
 
 async def situation(request: Request) -> Response:
@@ -61,6 +68,13 @@ async def why(request: Request) -> Response:
     asked = await _read(request, _Paths)
     async with _connection(request) as db:
         return _answer(await bearing_on(db, caller_of(request), asked.paths, asked.limit))
+
+
+async def receipts(request: Request) -> Response:
+    asked = await _read(request, _Receipts)
+    async with _connection(request) as db:
+        project_id = caller_of(request).project_id
+        return _answer(await read_claims(db, project_id, asked.task, asked.before))
 
 
 def _connection(request: Request) -> AbstractAsyncContextManager[Connection]:

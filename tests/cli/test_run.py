@@ -55,14 +55,16 @@ def test_the_next_agent_is_briefed_with_no_server(place):
     assert b"The parser is half done." in done.stdout
 
 
-@pytest.mark.parametrize(
-    "command, status, errors",
-    [(["sh", "-c", "exit 3"], 3, b""), (["no-such-agent"], 127, b"Cannot run no-such-agent")],
-)
-def test_a_failure_keeps_its_status(place, command, status, errors):
-    done = run(place, *command)
-    assert done.returncode == status and errors in done.stderr
-    assert ending(place) == ("failed", f"[The command failed with status {status}.]")
+def test_a_failure_keeps_its_status(place):
+    assert run(place, "sh", "-c", "exit 3").returncode == 3
+    assert ending(place) == ("failed", "[The command failed with status 3.]")
+
+
+def test_a_mistyped_command_is_no_unfinished_work(place, heyaira):
+    done = run(place, "no-such-agent")
+    assert done.returncode == 127 and b"Cannot run no-such-agent" in done.stderr
+    told = heyaira("brief", cwd=place.folder).stdout
+    assert "<heyaira-briefing>" in told and "no-such-agent" not in told
 
 
 @pytest.mark.parametrize("command, state", [("true", "finished"), ("false", "unfinished")])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from heyaira.continuity.errors import HeyAiraError
 from heyaira.git.changed_paths import compare_paths
 from heyaira.git.commits import Clone
 from tests.git.repositories import Repository, snapshot
@@ -149,6 +150,22 @@ def test_receipts_with_nothing_to_check_here(repo, client, verify):
     start_work(client, new_task(client), start_commit="1234567", repository="git.example/team/that")
     labels = [row["label"] for row in json.loads(verify("--json").stdout)]
     assert labels == ["other repository", "no commit"]
+
+
+def test_receipts_past_one_page_are_each_checked_once(repo, client, verify):
+    names = [f"{number:04}/{'x' * 190}" for number in range(5000)]
+    for _ in range(5):
+        finish_work(client, start_work(client, new_task(client)), changed_paths=names)
+    assert client.post("/views/receipts", {})["more_available"]
+    receipts = [row["receipt"] for row in json.loads(verify("--json").stdout)]
+    assert receipts == ["R-5", "R-4", "R-3", "R-2", "R-1"]
+    assert [row["receipt"] for row in json.loads(verify("t2", "--json").stdout)] == ["R-2"]
+    assert "no task T-9" in verify("T-9").stderr
+
+
+def test_a_server_without_the_view_is_said_to_be_older(client):
+    with pytest.raises(HeyAiraError, match="older than this HeyAira"):
+        client.post("/views/of-a-later-release", {})
 
 
 def test_outside_a_repository(heyaira):

@@ -9,6 +9,7 @@ import click
 
 from heyaira.cli.journal.recording import journal, print_result
 from heyaira.cli.output import json_option, print_note, print_table
+from heyaira.cli.screen import counted
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.harness.forgetting import forget
 from heyaira.harness.lifecycle import import_transcript
@@ -115,7 +116,8 @@ def forget_command(here: Journal, name: str, as_json: bool) -> None:
         if untold < report["servers_to_tell"]:
             _purge_own_server(here)
         report["servers_to_tell"] = untold
-    lines = [f"Removed {report['messages']} messages and {report['checkpoints']} checkpoints here."]
+    removed = counted(report["messages"], "message"), counted(report["checkpoints"], "checkpoint")
+    lines = [f"Removed {' and '.join(removed)} here."]
     lines += [
         f"Its history also had messages of session {parent}, which stay."
         for parent in report["inherited_from"]

@@ -39,9 +39,7 @@ def kind_of(entry_type: str, task_id: str | None, task_status: str | None) -> st
 
 
 def record_id(prefix: str, text: str) -> str:
-    if (number := ids.parse_number(prefix, text)) is None:
-        raise HeyAiraError("invalid_input", f"{text!r} is no id such as {prefix}-12.")
-    return f"{prefix}-{number}"
+    return f"{prefix}-{ids.require_number(prefix, text)}"
 
 
 def with_input(texts: Mapping[str, str | None]) -> dict[str, str]:

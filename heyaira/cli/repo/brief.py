@@ -44,9 +44,7 @@ def brief(task_id: str | None, thread: str | None, as_json: bool) -> None:
 
 
 def asked_for(journal: Journal, task_id: str | None, thread: str | None) -> Briefing:
-    task = ids.parse_number(ids.TASK, task_id) if task_id else None
-    if task_id and task is None:
-        raise HeyAiraError("invalid_input", "--task must be a task's id, such as T-12.")
+    task = ids.require_number(ids.TASK, task_id) if task_id else None
     situation = start_and_gather(
         journal,
         Asker(task=task, thread=thread),

@@ -129,7 +129,7 @@ def _server(journal: Journal, connection: Connection) -> Findings:
     try:
         status, _ = fetch(f"{origin_of(url)}/readyz", None, {}, _TIMEOUT_SECONDS)
     except HeyAiraError as error:
-        fix = "Start it (`make run`), or if it has moved, run `heyaira connect [URL]`."
+        fix = "Start it (`heyaira serve`), or if it has moved, run `heyaira connect [URL]`."
         yield Finding("problem", f"{error} Records wait in the journal.", fix)
         return
     if status != 200:

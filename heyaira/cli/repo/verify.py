@@ -1,18 +1,18 @@
 """`heyaira verify`: what receipts say, against what Git knows."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, cast
 
 import click
 
 from heyaira.cli.output import json_option, print_json, print_note, print_table, print_text
 from heyaira.cli.repo.session import server_client
-from heyaira.continuity.budget.cards import cut_mark
+from heyaira.continuity import ids
 from heyaira.continuity.errors import HeyAiraError
-from heyaira.continuity.limits import MAX_PAGE_ITEMS
 from heyaira.continuity.remotes import is_same
+from heyaira.continuity.views import RECEIPTS_PATH, Claim, Claims
 from heyaira.git.changed_paths import compare_paths
 from heyaira.git.commits import Clone
 from heyaira.git.state import git
@@ -37,19 +37,19 @@ def verify(task_id: str | None, strict: bool, as_json: bool) -> None:
     if git(folder, "rev-parse", "--git-dir") is None:
         raise HeyAiraError("invalid_input", f"Git finds no repository in {folder}.")
     client = server_client()
-    names = client.names
-    clone_for: Callable[[str | None], Clone] = cache(lambda branch: Clone(folder, branch))
+    task = ids.require_number(ids.TASK, task_id) if task_id else None
+    pages = list(_pages(client, task))
+    bound = [row for row in pages[0]["repositories"] if _is_among(row["repository"], client.names)]
+    clone = Clone(folder, bound[0].get("default_branch") if bound else None)
+    by_task: defaultdict[int, list[Claim]] = defaultdict(list)
+    for claim in chain.from_iterable(page["claims"] for page in pages):
+        by_task[claim["task"]].append(claim)
     rows = []
-    for each in [task_id] if task_id else _worked_tasks(client):
-        pages = list(client.pages("task_get", task_id=each))
-        receipts = [receipt for page in pages for receipt in page["receipts"]]
-        bound = [row for row in pages[0]["repositories"] if _is_among(row["repository"], names)]
-        clone = clone_for(bound[0].get("default_branch") if bound else None)
-        cited = [receipt["result_commit"] for receipt in receipts if "result_commit" in receipt]
-        for receipt in receipts:
-            row = _check(client, clone, receipt, cited)
-            repository = receipt.get("repository") or pages[0]["task"].get("repository")
-            if row["label"] == "missing" and repository and not _is_among(repository, names):
+    for _, claims in sorted(by_task.items(), reverse=True):
+        cited = [claim["result_commit"] for claim in claims if claim["result_commit"]]
+        for claim in claims:
+            row, repository = _check(clone, claim, cited), claim["repository"]
+            if row["label"] == "missing" and repository and not _is_among(repository, client.names):
                 row |= {"label": "other repository", "note": repository}
             rows.append(row)
     (print_json if as_json else _print)(rows)
@@ -62,38 +62,34 @@ def _is_among(key: str, names: Sequence[str]) -> bool:
     return any(is_same(key, name) for name in names)
 
 
-def _worked_tasks(client: Client) -> Iterator[str]:
-    for page in client.pages("task_list", status="all", limit=MAX_PAGE_ITEMS):
-        yield from (task["id"] for task in page["tasks"] if task["version"] > 1)
+def _pages(client: Client, task: int | None) -> Iterator[Claims]:
+    before = None
+    while True:
+        yield (page := cast(Claims, client.post(RECEIPTS_PATH, {"task": task, "before": before})))
+        if not page["more_available"]:
+            return
+        before = page["claims"][-1]["number"]
 
 
-def _check(client: Client, clone: Clone, receipt: Record, related: list[str]) -> Record:
-    start, result = receipt.get("start_commit"), receipt.get("result_commit")
-    row: Record = {"task_id": receipt["task_id"], "receipt": receipt["id"]}
+def _check(clone: Clone, claim: Claim, related: list[str]) -> Record:
+    start, result, listed = claim["start_commit"], claim["result_commit"], claim["changed_paths"]
+    row: Record = {"task_id": ids.format_id(ids.TASK, claim["task"])}
+    row |= {"receipt": ids.format_id(ids.RECEIPT, claim["number"])}
     row |= {"commit": result or start, "label": "no commit", "note": ""}
     row |= {"paths": "not compared", "not_changed": [], "not_listed": []}
     if row["commit"]:
         row |= clone.standing(row["commit"], related)._asdict()
     if start and not result:
         row["note"] += "; its start commit, since it has no result"
-    if "changed_paths" not in receipt:
+    if not listed:
         return row | {"paths": "none listed"}
     starts, ends = clone.find(start or ""), clone.find(result or "")
     if len(ends) == 1 and (len(starts) == 1 or not start):
-        listed = _whole_paths(client, receipt)
         difference = compare_paths(clone, listed, starts[0] if start else None, ends[0])
         row |= {"paths": "differ" if any(difference) else "match", **difference._asdict()}
     elif len(ends) == 1:
         row["note"] += "; its start commit is not found"
     return row
-
-
-def _whole_paths(client: Client, receipt: Record) -> list[str]:
-    paths: list[str] = receipt["changed_paths"]
-    if paths[-1] != cut_mark(receipt["id"]):
-        return paths
-    text: str = client.whole_item(receipt["id"])["text"]
-    return text.rpartition("\nChanged paths: ")[2].split("\n")
 
 
 def _print(rows: list[Record]) -> None:

@@ -157,7 +157,7 @@ def _left_behind(thread: Thread, situation: Situation) -> Iterator[Caution]:
     if unsaved := _unsaved(thread.checkpoint.get("git")):
         yield Caution(
             "unsaved_elsewhere",
-            f"The thread below left {unsaved} in {_place(thread, situation)}. "
+            f"Thread {name(thread.session)} left {unsaved} in {_place(thread, situation)}. "
             "That work may be missing here.",
         )
 
