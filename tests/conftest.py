@@ -43,7 +43,7 @@ def home(tmp_path, monkeypatch):
     yield tmp_path / "home"
     monkeypatch.undo()
     # A test may have named other data folders.
-    used = (*tmp_path.glob("*/server"), *tmp_path.glob("*/standby"))
+    used = (*tmp_path.glob("*/server"), *tmp_path.glob("*/resident"))
     for folder in {tmp_path / "home", *(each.parent for each in used)}:
         stop_background(folder)
 

@@ -90,7 +90,7 @@ def _time_hooks(programs: Path, scenes: dict[str, Scene], report: Report) -> Non
     for _ in range(_ROUNDS + 1):
         for name, place in scenes.items():
             threads[name].append(_thread(programs, place))
-        threads["No standby"].append(_thread(programs, scenes["Once"], HEYAIRA_STANDBY="off"))
+        threads["No resident"].append(_thread(programs, scenes["Once"], HEYAIRA_RESIDENT="off"))
     medians = [map(statistics.median, zip(*each[1:], strict=True)) for each in threads.values()]
     rows = list(zip((hook.name for hook in _HOOKS), *medians, strict=True))
     python = [scenes["Once"].time([programs / "python", "-c", "pass"]) for _ in range(_ROUNDS)]

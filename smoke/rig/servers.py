@@ -19,7 +19,7 @@ from heyaira.admin.embedded import EmbeddedDatabase
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.remote import server_lock
 from heyaira.remote.client import fetch
-from smoke.rig.workers import kill_standbys, kill_workers
+from smoke.rig.workers import kill_residents, kill_workers
 
 HEYAIRA = [sys.executable, "-m", "heyaira"]
 
@@ -121,11 +121,11 @@ def local_servers(home: Path) -> list[psutil.Process]:
 
 
 def stop_background(home: Path) -> None:
-    """End all that a data folder has started by itself: standbys, workers, server and database."""
+    """End all that a data folder has started by itself: residents, workers, server and database."""
     if any(home.glob("journals/*/hooks/threads")):
         kill_workers(home)
-    if (home / "standby").exists():
-        kill_standbys(home)
+    if (home / "resident").exists():
+        kill_residents(home)
     if (home / "server" / "log").exists():
         with patch.dict(os.environ, HEYAIRA_HOME=str(home)):
             if (server := server_lock.running()) and server.installation:

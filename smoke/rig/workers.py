@@ -26,8 +26,8 @@ def workers(data_folder: Path, kind: str = "worker") -> list[psutil.Process]:
     return _look_for(kind, data_folder) or _look_for(kind, data_folder)
 
 
-def standbys(data_folder: Path) -> list[psutil.Process]:
-    return workers(data_folder, "standby")
+def residents(data_folder: Path) -> list[psutil.Process]:
+    return workers(data_folder, "resident")
 
 
 def _look_for(kind: str, data_folder: Path) -> list[psutil.Process]:
@@ -56,5 +56,5 @@ def kill_workers(data_folder: Path, kind: str = "worker") -> None:
     eventually(none_was_left, f"The {kind}s' end")
 
 
-def kill_standbys(data_folder: Path) -> None:
-    kill_workers(data_folder, "standby")
+def kill_residents(data_folder: Path) -> None:
+    kill_workers(data_folder, "resident")

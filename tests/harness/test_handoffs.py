@@ -213,7 +213,7 @@ def test_with_the_server_away_the_turn_ends_and_the_reminder_waits(place, client
 
 
 def test_only_a_new_commit_of_an_open_receipt_costs_a_request(place, client, monkeypatch):
-    monkeypatch.setenv("HEYAIRA_STANDBY", "off")
+    monkeypatch.setenv("HEYAIRA_RESIDENT", "off")
 
     def loaded(thread, event="Stop", **more):
         payload = {"hook_event_name": event, "session_id": thread.session, "cwd": str(place.folder)}

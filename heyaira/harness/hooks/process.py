@@ -1,4 +1,4 @@
-"""A hook's own process. It hands its event to the standby, and does the work only if none takes it.
+"""A hook's own process. It hands its event to the resident, and does the work only if none takes it.
 
 Importing what a hook needs takes ten times as long as its work. So this file imports only what is
 built into Python: not even contextlib, pathlib or socket.
@@ -11,10 +11,10 @@ import resource
 import sys
 import zlib
 
-# A standby has these as its starter had them. It gets all others with each event.
+# A resident has these as its starter had them. It gets all others with each event.
 _READ_AT_START = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "TZ", "HOME", "SSL_")
 DONE = b"\0"  # ends an answer
-_TURN_SECONDS = 0.1  # a standby that is busy for longer is not waited for
+_TURN_SECONDS = 0.1  # a resident that is busy for longer is not waited for
 
 
 def run_hook(harness: str) -> None:
@@ -22,13 +22,13 @@ def run_hook(harness: str) -> None:
     try:
         with open(0, "rb", closefd=False) as pipe:
             sent = pipe.read()
-        address = _standby_address(harness)
-        if not address or (output := _ask_standby(address, sent)) is None:
+        address = _resident_address(harness)
+        if not address or (output := _ask_resident(address, sent)) is None:
             from heyaira.harness.hooks.dispatch import handle
 
             output = handle(harness, sent, os.getpid())
             if address:
-                _start_standby(harness, address)
+                _start_resident(harness, address)
         with open(1, "wb", closefd=False) as pipe:
             pipe.write(output)
     except OSError:
@@ -37,10 +37,10 @@ def run_hook(harness: str) -> None:
     os._exit(0)
 
 
-def _standby_address(harness: str) -> str | None:
-    """Hooks share a standby only if they run the same code, and see and may do the same."""
+def _resident_address(harness: str) -> str | None:
+    """Hooks share a resident only if they run the same code, and see and may do the same."""
     home = os.environ.get("HEYAIRA_HOME", "")  # every hook that `connect` writes names it
-    if not home.startswith("/") or os.environ.get("HEYAIRA_STANDBY") == "off":
+    if not home.startswith("/") or os.environ.get("HEYAIRA_RESIDENT") == "off":
         return None
     code, namespaces = os.stat(__file__), "/proc/self/ns"
     traits = (
@@ -50,10 +50,10 @@ def _standby_address(harness: str) -> str | None:
         os.path.isdir(namespaces)
         and [os.readlink(f"{namespaces}/{kind}") for kind in ("mnt", "net", "pid")],
     )
-    return f"{home}/standby/{harness}-{zlib.crc32(ascii(traits).encode()):08x}"
+    return f"{home}/resident/{harness}-{zlib.crc32(ascii(traits).encode()):08x}"
 
 
-def _ask_standby(address: str, sent: bytes) -> bytes | None:
+def _ask_resident(address: str, sent: bytes) -> bytes | None:
     """None if it did not finish. The work is then done again, which stores nothing twice."""
     folder, _, name = address.rpartition("/")
     line = _socket.socket(_socket.AF_UNIX)
@@ -77,7 +77,7 @@ def _ask_standby(address: str, sent: bytes) -> bytes | None:
     return answer.removesuffix(DONE) if answer.endswith(DONE) else None
 
 
-def _start_standby(harness: str, address: str) -> None:
+def _start_resident(harness: str, address: str) -> None:
     """Unless one runs, or nothing was ever connected. It holds the lock for life."""
     from contextlib import suppress
 
@@ -88,9 +88,9 @@ def _start_standby(harness: str, address: str) -> None:
 
     with suppress(OSError):
         if journals_folder().exists():
-            private_folder("standby")
+            private_folder("resident")
             lock = os.open(f"{address}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
             if try_lock(lock):
                 kept = {k: v for k, v in os.environ.items() if k.startswith(_READ_AT_START)}
-                module = "heyaira.harness.hooks.standby"
+                module = "heyaira.harness.hooks.resident"
                 detached.start(module, harness, address, environment=kept, handed=[lock])

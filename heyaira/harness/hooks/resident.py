@@ -1,4 +1,4 @@
-"""The standby: a process that keeps the hooks' code loaded, and does their work while they wait.
+"""The resident: a process that keeps the hooks' code loaded, and does their work while they wait.
 
 It takes one event at a time, in that hook's folder and environment, and keeps nothing of it.
 """

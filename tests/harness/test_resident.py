@@ -1,4 +1,4 @@
-"""A hook does the same through the standby, and loses nothing if that fails."""
+"""A hook does the same through the resident, and loses nothing if that fails."""
 
 import json
 import marshal
@@ -13,21 +13,21 @@ import pytest
 
 from heyaira.harness.thread_files import Thread
 from heyaira.journal.connection import save_connection
-from smoke.rig.workers import eventually, standbys
+from smoke.rig.workers import eventually, residents
 from tests.harness.hooked import repository
 from tests.harness.test_hooks import server_replaced
 from tests.journal.support import git, sql, texts
 
 
 def sockets(home):
-    return [path for path in home.glob("standby/*") if path.is_socket()]
+    return [path for path in home.glob("resident/*") if path.is_socket()]
 
 
 def warmed(place, harness="claude"):
     place.thread(harness).fire("PreCompact")
     eventually(lambda: sockets(place.home))
-    [standby] = standbys(place.home)
-    return standby
+    [resident] = residents(place.home)
+    return resident
 
 
 def said(place, thread):
@@ -77,7 +77,7 @@ def test_one_hooks_variables_are_not_the_next_ones(place, tmp_path, client):
         here = place.thread("claude")
         here.prompt("For this one.")
         assert (said(other, strayed), said(place, here)) == (["For the other."], ["For this one."])
-    assert len(standbys(place.home)) == 1
+    assert len(residents(place.home)) == 1
 
 
 def test_a_work_tree_that_is_added_meanwhile_is_seen(place):
@@ -99,22 +99,22 @@ def test_a_work_tree_that_is_added_meanwhile_is_seen(place):
 
 @pytest.mark.parametrize("fault", ["kill", "suspend"])
 def test_without_it_a_prompt_is_stored_once_all_the_same(place, fault):
-    standby, thread = warmed(place), place.thread("claude")
-    getattr(standby, fault)()
+    resident, thread = warmed(place), place.thread("claude")
+    getattr(resident, fault)()
     thread.prompt("Go.")
     assert said(place, thread) == ["Go."]
     if fault == "suspend":
-        standby.resume()
+        resident.resume()
     thread.answer("Done.")
     assert said(place, thread) == ["Go.", "Done."]
-    eventually(lambda: len(standbys(place.home)) == 1)
+    eventually(lambda: len(residents(place.home)) == 1)
 
 
-def test_work_that_a_hook_left_behind_ends_with_the_standby(place):
-    standby = warmed(place)
+def test_work_that_a_hook_left_behind_ends_with_the_resident(place):
+    resident = warmed(place)
     with server_replaced(place, "dribbles"):
         assert "<heyaira-briefing>" in place.thread("claude").start()
-        eventually(lambda: standby not in standbys(place.home))
+        eventually(lambda: resident not in residents(place.home))
 
 
 def test_it_serves_nobody_who_cannot_write_in_the_data_folder(place):
@@ -126,19 +126,19 @@ def test_it_serves_nobody_who_cannot_write_in_the_data_folder(place):
         line.shutdown(socket.SHUT_WR)
         assert line.recv(64) == b""
     assert not place.journal.database.exists()
-    assert place.home.joinpath("standby").stat().st_mode & 0o777 == 0o700
+    assert place.home.joinpath("resident").stat().st_mode & 0o777 == 0o700
 
 
 def test_it_ends_with_its_data_folder(place):
     warmed(place)
     place.settle()
     shutil.rmtree(place.home)
-    eventually(lambda: not standbys(place.home))
+    eventually(lambda: not residents(place.home))
     assert not place.home.exists()
 
 
 def test_it_can_be_turned_off(place):
-    thread = place.thread("claude", HEYAIRA_STANDBY="off")
+    thread = place.thread("claude", HEYAIRA_RESIDENT="off")
     thread.prompt("Go.")
     assert said(place, thread) == ["Go."]
-    assert not place.home.joinpath("standby").exists()
+    assert not place.home.joinpath("resident").exists()
