@@ -1,4 +1,4 @@
-"""A hook's own process. It hands its event to the resident, and does the work only if none takes it.
+"""A hook's own process. It hands its event to the resident, or else does the work itself.
 
 Importing what a hook needs takes ten times as long as its work. So this file imports only what is
 built into Python: not even contextlib, pathlib or socket.
