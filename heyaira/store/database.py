@@ -42,6 +42,8 @@ _LONG_WORK = """
 
 
 set_json_loads(msgspec.json.decode)  # on the event loop, and several times as fast as `json`
+# psycopg parses a longer statement again at each call. None of ours has data in its text.
+psycopg._queries.MAX_CACHED_STATEMENT_LENGTH = 16_000
 
 
 class Fetched(NamedTuple):

@@ -18,6 +18,7 @@ from heyaira.store.search.index import ENDED_TASKS
 from heyaira.store.writes import Write
 
 OPEN_STATUSES = ["todo", "in_progress", "blocked"]
+IS_OPEN = "status IN ('todo', 'in_progress', 'blocked')"  # as their index has it
 DEFAULT_PAGE = 20
 TEXTS = ("next_step", "blockers", "completed_work", "description")
 SELECT = f"SELECT {columns(Task)} FROM tasks"
@@ -138,13 +139,8 @@ async def list_page(
         _Listed,
         """
         SELECT total, page.* FROM (
-            -- Ended tasks are many, so their number comes from the index's count.
-            SELECT count(*) + (
-                SELECT coalesce(sum(documents), 0) FROM shelf_sizes
-                WHERE project_id = %(project)s AND owner = 0 AND shelf = ANY (%(ended)s::int[])
-            ) AS total
-            FROM tasks
-            WHERE project_id = %(project)s AND status = ANY (%(open)s::text[])
+            SELECT coalesce(sum(tasks), 0) AS total FROM task_counts
+            WHERE project_id = %(project)s AND status = ANY (%(statuses)s::text[])
         ) counted
         LEFT JOIN (
             -- Status by status, so that the index gives each one's newest without a sort.
@@ -162,8 +158,6 @@ async def list_page(
         """,
         project=caller.project_id,
         statuses=statuses,
-        open=[each for each in statuses if each in OPEN_STATUSES],
-        ended=[int(ENDED_TASKS[each]) for each in statuses if each in ENDED_TASKS],
         before=before,
         limit=limit,
     )

@@ -24,6 +24,7 @@ from tests.support import SECRET, finish_work, new_task, remember, start_work
 
 CREDENTIALS = {"tokens", "keys", "clients", "grants", "rotations", "attempts"}
 INDEX = {"documents", "replaced_documents", "postings", "posted", "term_estimates", "shelf_sizes"}
+COUNTS = {"task_counts"}
 BOOKKEEPING = {"_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock"}
 # A secret, and numbers that mean something in one database only.
 LEFT_OUT = {("projects", "cursor_key"), ("projects", "id"), ("members", "number")}
@@ -62,6 +63,7 @@ def tables(project):
         local += SKIPPING if table == "projects" else []
         key = "id" if table == "projects" else "project_id"
         query = f"SELECT (to_jsonb(t) - %s::text[])::text AS r FROM {table} t WHERE {key} = %s"
+        query += " AND tasks > 0" if table in COUNTS else ""
         found[table] = sorted(row["r"] for row in project.sql(query, local, project.id))
     return found
 
@@ -90,7 +92,7 @@ def test_every_table_and_column_is_exported_or_left_out_on_purpose(source):
         WHERE table_schema = current_schema AND column_name <> 'project_id'
         """
     )
-    skipped = CREDENTIALS | INDEX | BOOKKEEPING | {"deployment"}
+    skipped = CREDENTIALS | INDEX | COUNTS | BOOKKEEPING | {"deployment"}
     assert {tuple(row.values()) for row in columns if row["table_name"] not in skipped} == {
         (line.table, field) for line in KINDS.values() for field in line.model_fields
     } | LEFT_OUT

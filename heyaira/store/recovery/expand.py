@@ -19,6 +19,7 @@ from heyaira.store.callers import Caller
 from heyaira.store.database import Connection, columns
 from heyaira.store.heavy import Job, showing
 from heyaira.store.recovery import items
+from heyaira.store.recovery.stock import take_stock
 from heyaira.store.results import View
 from heyaira.store.search import ranked
 from heyaira.store.search.index import SUPERSEDED, Category
@@ -26,7 +27,6 @@ from heyaira.store.search.scope import (
     IN_REPOSITORY,
     Scope,
     Snapshot,
-    count_records,
     require_kept,
     walk,
 )
@@ -85,7 +85,7 @@ async def expand(
             raise foreign_cursor()
     if task is not None:
         await tasks.fetch(db, caller.project_id, task)
-    counts = await count_records(db, caller, repository or None)
+    counts = (await take_stock(db, caller)).within(repository)
     call = _Call(db, caller, budget, counts.totals)
     if mode == _READ:
         return await _read(call, task, item_id, place)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import chain, zip_longest
 
+import msgspec
+
 from heyaira.continuity.project import Entry, Task
 from heyaira.continuity.search.terms import terms
 from heyaira.store import memory
@@ -75,7 +77,7 @@ async def entries(
             ) entry
         )
         SELECT number, type, title, source, author, task, created_at,
-               left(body, %(length)s) AS body, left(rationale, %(length)s) AS rationale,
+               {shortened("body")} AS body, {shortened("rationale")} AS rationale,
                place < {_RECENT} AS bears_on_task
         FROM found WHERE so_far <= %(budget)s::int * 3 + {_LARGEST_SHOWN}
         ORDER BY place, number DESC
@@ -94,13 +96,19 @@ async def entries(
         budget=budget,
         length=longest_text(budget),
     )
-    bearing = frozenset(row["number"] for row in rows if row.pop("bears_on_task"))
-    return [Entry(**row) for row in rows], bearing
+    bearing = frozenset(row["number"] for row in rows if row["bears_on_task"])
+    return msgspec.convert(rows, list[Entry]), bearing
 
 
 def longest_text(budget: int) -> int:
     """A text of this many characters is cut in any case, so no more need be fetched."""
     return budget * 5
+
+
+def shortened(column: str, length: str = "%(length)s::int") -> str:
+    """SQL for the start of a text. `left` walks through every character, even of a short one."""
+    cut = f"left({column}, {length})"
+    return f"CASE WHEN octet_length({column}) > {length} THEN {cut} ELSE {column} END"
 
 
 async def _related(db: Connection, caller: Caller, task: Task, repository: str | None) -> list[int]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
+import msgspec
+
 from heyaira.continuity import ids
 from heyaira.continuity.briefing.choice import choose
 from heyaira.continuity.briefing.situation import OpenTask, Project, Situation, TaskRule
@@ -12,17 +14,20 @@ from heyaira.store import receipts, repositories
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection, Row, array, columns
 from heyaira.store.recovery import checkpoints, relevance, rules
+from heyaira.store.recovery.stock import take_stock
 from heyaira.store.search.index import SUPERSEDED, Category
-from heyaira.store.search.scope import IN_REPOSITORY, count_records, repository_tag
+from heyaira.store.search.scope import IN_REPOSITORY, repository_tag
+from heyaira.store.tasks import IS_OPEN
 from heyaira.store.tasks import TEXTS as TASK_TEXTS
 
 # In tokens, which bounds how many a budget can hold.
 _SMALLEST_RULE = 18
+_RULES: tuple[TaskRule, ...] = get_args(TaskRule)
 _SHORTENED_TASK = columns(
     Task,
     updated_at="coalesce(restored.at, updated_at)",
     updated_by="coalesce(restored.actor, updated_by)",
-    **{name: f"left({name}, %(length)s)" for name in TASK_TEXTS},
+    **{name: relevance.shortened(name) for name in TASK_TEXTS},
 )
 _VERSIONS = f"""FROM events WHERE project_id = %(project)s AND version IS NOT NULL
                             AND target = '{ids.TASK}-' || t.number"""
@@ -32,6 +37,14 @@ _RESTORED = f"""
       AND (SELECT action {_VERSIONS} AND version = t.version) = 'task.given_back'
     ORDER BY version DESC LIMIT 1
 """
+# The tasks that a row `c` of `task_counts` counts.
+_OF_A_KIND = """
+    SELECT number, CASE WHEN branch = %(branch)s THEN 2 WHEN status = 'in_progress' THEN 3 ELSE 4
+                   END AS rule, updated_at
+    FROM tasks
+    WHERE project_id = %(project)s AND coalesce(repository, '') = c.repository AND status = c.status
+"""
+_NEWEST = "ORDER BY updated_at DESC LIMIT %(limit)s"
 # A briefing shows little of a receipt, whose task repeats its handoff.
 _SHORTENED_RECEIPT = columns(
     Receipt,
@@ -60,25 +73,26 @@ class Found(NamedTuple):
 
 
 async def look_up(db: Connection, caller: Caller, question: Question) -> Found:
-    bound = await repositories.list_all(db, caller.project_id)
-    repository, is_foreign = _repository(caller, question, bound)
+    stock = await take_stock(db, caller)
+    repository, is_foreign = _repository(caller, question, stock.repositories)
     tasks = await _with_receipts(
         db, caller, await _open_tasks(db, caller, question, repository), repository
     )
     first = tasks[0].task.number if tasks else None
     if question.task not in (None, first):
         raise ids.not_found(ids.TASK, question.task or 0)
-    sizes, totals, tasks_elsewhere = await count_records(db, caller, repository)
-    sessions = [*filter(None, [question.session_ref]), *question.sessions]
+    sizes, totals, tasks_elsewhere = stock.within(repository)
+    threads = []
+    if stock.has_checkpoints:
+        named = [*filter(None, [question.session_ref]), *question.sessions]
+        threads = await checkpoints.for_probe(db, caller, named, first, question.branch, repository)
     project = Project(
         name=caller.project,
         subject=caller.subject,
         now=caller.now,
         tasks=tasks,
-        threads=await checkpoints.for_probe(
-            db, caller, sessions, first, question.branch, repository
-        ),
-        repositories=bound,
+        threads=threads,
+        repositories=stock.repositories,
         is_foreign=is_foreign,
         counts={k.name.lower(): n for k, n in sizes.items() if k not in SUPERSEDED.values()},
         has_superseded=any(sizes[category] for category in SUPERSEDED.values()),
@@ -153,17 +167,17 @@ async def _with_receipts(
     numbers = [row["receipt"] for row in rows if row["receipt"]]
     whose = caller.whose | {"repository": repository}
     found = await db.rows(query, numbers=array(numbers), **whose) if numbers else []
-    live = {row["number"] for row in found if row.pop("has_live_teammate")}
-    elsewhere = {row["number"] for row in found if row.pop("is_elsewhere")}
-    last = {row["number"]: Receipt(**row) for row in found}
+    live = {row["number"] for row in found if row["has_live_teammate"]}
+    elsewhere = {row["number"] for row in found if row["is_elsewhere"]}
+    last = {receipt.number: receipt for receipt in msgspec.convert(found, list[Receipt])}
     tasks = [
         OpenTask(
-            rule=get_args(TaskRule)[row.pop("rule")],
-            task=Task(**row),
+            rule=_RULES[row["rule"]],
+            task=task,
             receipt=last.get(row["receipt"]),
             has_live_teammate=row["receipt"] in live,
         )
-        for row in rows
+        for row, task in zip(rows, msgspec.convert(rows, list[Task]), strict=True)
     ]
     return [one for one in tasks if one.is_askers or one.task.receipt not in elsewhere]
 
@@ -177,11 +191,7 @@ async def _open_tasks(
     """
     found = await db.first_rows(
         f"""
-        WITH open AS MATERIALIZED (
-            SELECT number, status, branch, updated_at FROM tasks
-            WHERE project_id = %(project)s AND status IN ('todo', 'in_progress', 'blocked')
-              AND {IN_REPOSITORY}
-        ), of_session AS (
+        WITH of_session AS (
             SELECT task FROM (
                 (SELECT project_id, task, number, finished_at FROM receipts
                  WHERE project_id = %(project)s AND session_ref = %(session)s
@@ -197,16 +207,27 @@ async def _open_tasks(
                 FROM checkpoints c
                 WHERE project_id = %(project)s AND subject = %(subject)s AND session = %(session)s
             ) r
-            WHERE task IN (SELECT number FROM open) AND {checkpoints.WAS_NOT_GIVEN_BACK}
+            WHERE (SELECT {IS_OPEN} AND {IN_REPOSITORY} FROM tasks
+                   WHERE project_id = %(project)s AND number = r.task)
+              AND {checkpoints.WAS_NOT_GIVEN_BACK}
             ORDER BY number DESC LIMIT 1
+        ), candidates AS (
+            -- The newest of each repository and status, of the branch and of any.
+            SELECT newest.* FROM task_counts c, LATERAL (
+                ({_OF_A_KIND} AND md5(branch) = md5(%(branch)s) AND branch = %(branch)s {_NEWEST})
+                UNION ALL
+                ({_OF_A_KIND} AND {IS_OPEN} {_NEWEST})
+            ) newest
+            WHERE project_id = %(project)s AND c.{IS_OPEN} AND {IN_REPOSITORY}
         ), chosen AS (
             SELECT %(task)s::int AS number, 0 AS rule, NULL AS updated_at
             UNION ALL
-            SELECT number, CASE WHEN number = (SELECT task FROM of_session) THEN 1
-                                WHEN branch = %(branch)s THEN 2
-                                WHEN status = 'in_progress' THEN 3
-                                ELSE 4 END, updated_at
-            FROM open WHERE number IS DISTINCT FROM %(task)s::int
+            SELECT task, 1, NULL::timestamptz FROM of_session
+            WHERE task IS DISTINCT FROM %(task)s::int
+            UNION ALL
+            SELECT DISTINCT * FROM candidates
+            WHERE number IS DISTINCT FROM %(task)s::int
+              AND number IS DISTINCT FROM (SELECT task FROM of_session)
             ORDER BY rule, updated_at DESC LIMIT %(limit)s
         )
         SELECT rule, task.* FROM chosen c, LATERAL (

@@ -54,14 +54,6 @@ class Scope(NamedTuple):
         return "true" if self.task is None else "task = %(task)s"
 
 
-class Counts(NamedTuple):
-    """How many records there are, and the totals of `coverage`."""
-
-    sizes: dict[Category, int]
-    totals: dict[str, int]
-    tasks_elsewhere: int  # open ones, of other repositories
-
-
 class Placed(NamedTuple):
     key: int
     category: int
@@ -72,38 +64,6 @@ def repository_tag(keys: Sequence[str]) -> str:
     """Stands for a repository in a cursor, where its keys could outgrow a small budget."""
     digests = (hashlib.md5(key.encode(), usedforsecurity=False).hexdigest() for key in keys or [""])
     return "-".join(digest[:8] for digest in digests)
-
-
-async def count_records(db: Connection, caller: Caller, repository: str | None = None) -> Counts:
-    counted = await db.one(
-        f"""
-        SELECT count(*) FILTER (WHERE next_step <> '') AS next_steps,
-               count(*) FILTER (WHERE blockers <> '') AS blockers,
-               (SELECT coalesce(json_agg(ARRAY[shelf, documents]), '[]') FROM shelf_sizes
-                WHERE project_id = %(project)s AND owner IN (0, %(member)s) AND {IN_REPOSITORY}
-               ) AS sizes,
-               (SELECT coalesce(sum(documents), 0)::int FROM shelf_sizes
-                WHERE project_id = %(project)s AND owner = 0 AND shelf = %(open)s
-                  AND NOT {IN_REPOSITORY}) AS elsewhere
-        FROM tasks
-        WHERE project_id = %(project)s AND status IN ('todo', 'in_progress', 'blocked')
-          AND {IN_REPOSITORY}
-        """,
-        project=caller.project_id,
-        member=caller.member,
-        repository=repository,
-        open=Category.OPEN_TASKS,
-    )
-    elsewhere = counted.pop("elsewhere")
-    sizes = dict.fromkeys(Category, 0)
-    for category, documents in counted.pop("sizes"):
-        sizes[category] += documents
-    totals = {
-        "goals": sizes[Category.OPEN_TASKS],
-        "constraints": sizes[Category.CONSTRAINTS],
-        "decisions": sizes[Category.DECISIONS],
-    }
-    return Counts(sizes, totals | counted, elsewhere)
 
 
 async def require_kept(db: Connection, caller: Caller, scope: Scope, snapshot: Snapshot) -> None:
