@@ -9,7 +9,7 @@ from heyaira.continuity.briefing.choice import Choice
 from heyaira.continuity.briefing.order import Briefing, Topic
 from heyaira.continuity.briefing.situation import Project, Thread
 from heyaira.continuity.briefing.thread_cards import thread_cards
-from heyaira.continuity.briefing.warnings import rules_cut
+from heyaira.continuity.briefing.warnings import Caution, rules_cut
 from heyaira.continuity.budget.cards import Card, cut
 from heyaira.continuity.budget.sizes import present
 from heyaira.continuity.checkpoints.quotes import open_requests
@@ -17,7 +17,7 @@ from heyaira.continuity.checkpoints.supplied import empty_summary
 from heyaira.continuity.project import ENDED, Entry, Receipt, Task
 from heyaira.continuity.text import age
 
-_ENTRY_FIELDS = ("id", "type", "title", "body", "rationale", "author")
+_ENTRY_TEXTS = ("title", "body", "rationale")
 _TASK_COVERS = {"title": "goals", "next_step": "next_steps", "blockers": "blockers"}
 
 
@@ -25,18 +25,16 @@ def as_cards(
     briefing: Briefing,
     budget: int,
     *,
-    cuts_rules: bool = False,
+    cut_warning: Card | None = None,
     header: dict[str, str] | None = None,
 ) -> tuple[list[Card], dict[str, float]]:
     """The cards, most needed first, and the part of the budget that each group may take."""
     project, choice = briefing.situation.project, briefing.choice
     pieces = _project(briefing, project, budget) if project else {}
-    warnings = [one.text for one in briefing.warnings]
-    if warnings:
-        pieces[Topic.WARNINGS] = [Card(fields={"warnings": warnings})]
-    if cuts_rules:
-        warnings = [*warnings, rules_cut(briefing.rules_in_force).text]
-        pieces[Topic.RULES_CUT] = [Card(fields={"warnings": warnings})]
+    if briefing.warnings:
+        pieces[Topic.WARNINGS] = [_warnings(briefing.warnings)]
+    if cut_warning:
+        pieces[Topic.RULES_CUT] = [cut_warning]
     if choice.thread:
         pieces |= thread_cards(choice.thread, choice.now, header)
         pieces[Topic.THREAD][0].goes_first = True  # though other threads' lines get room before it
@@ -53,10 +51,14 @@ def as_cards(
     ordered = []
     for part, card in briefing.in_order(pieces):
         if part.is_spare:
-            card.group = f"spare {part.topic.name}"
+            card.group = f"spare {part.topic}"
             shares[card.group] = 0
         ordered.append(card)
     return ordered, shares
+
+
+def rules_cut_card(briefing: Briefing) -> Card:
+    return _warnings([*briefing.warnings, rules_cut(briefing.rules_in_force)])
 
 
 def sections(briefing: Briefing) -> list[str]:
@@ -73,6 +75,10 @@ def task_covers(task: Task, *fields: str) -> list[str]:
 
 def entry_covers(entry: Entry) -> list[str]:
     return [] if entry.type == "note" or entry.superseded_by else [f"{entry.type}s"]
+
+
+def _warnings(cautions: Sequence[Caution]) -> Card:
+    return Card(fields={"warnings": [one.text for one in cautions]})
 
 
 def _in_a_line(thread: Thread, now: datetime) -> list[Card]:
@@ -106,21 +112,18 @@ def _project(briefing: Briefing, project: Project, budget: int) -> dict[Topic, l
         _task_in_hand(choice.task.task, choice.task.receipt, now, budget) if choice.task else {}
     )
     for topic, entries in briefing.memory.items():
+        cards = pieces[topic] = []
         for entry in entries:
             allowance = 40 + budget // 80 * (entry.number in project.bearing_on_task)
-            if topic is Topic.CONSTRAINTS:
-                card = _entry(entry, ("id", "type", "title"), allowance)
-                card.fields |= present(task_id=ids.format_id(ids.TASK, entry.task))
-                card.group = ""  # every rule gets its place
-                if entry.number in project.by_title:
-                    card.record = ""  # so that the cursor leads to its body
-                else:
-                    rest = _entry(entry, ("body", "rationale", "author"), allowance, now)
-                    rest = replace(rest, section=None, parent=card, covers=(), record="")
-                    pieces.setdefault(Topic.RULES_IN_FULL, []).append(rest)
+            if topic is not Topic.CONSTRAINTS:
+                cards.append(_entry(entry, allowance, _body(entry, now), entry.type))
+                continue
+            task_id = {"task_id": f"{ids.TASK}-{entry.task}"} if entry.task else {}
+            cards.append(title := _entry(entry, allowance, task_id, ""))  # every rule gets a place
+            if entry.number in project.by_title:
+                title.record = ""  # so that the cursor leads to its body
             else:
-                card = _entry(entry, _ENTRY_FIELDS, allowance, now)
-            pieces.setdefault(topic, []).append(card)
+                pieces.setdefault(Topic.RULES_IN_FULL, []).append(_rule(title, _body(entry, now)))
     manifest = present(chosen_by=choice.task and choice.task.rule) | project.counts
     pieces[Topic.SURROUNDINGS] = [Card(fields={"manifest": manifest})]
     pieces[Topic.SURROUNDINGS].append(Card(fields={"more": _more(briefing, project)}))
@@ -227,15 +230,31 @@ def _other_task(task: Task, now: datetime) -> Card:
     )
 
 
-def _entry(entry: Entry, names: Sequence[str], allowance: int, now: datetime | None = None) -> Card:
-    fields = {name: getattr(entry, name) for name in names}
+def _entry(entry: Entry, allowance: int, rest: dict[str, str], group: str) -> Card:
+    entry_id = entry.id
     return Card(
         section="memory",
-        fields=present(**fields, age=now and age(entry.created_at, now)),
+        fields={"id": entry_id, "type": entry.type, "title": entry.title, **rest},
         covers=entry_covers(entry),
-        cuttable=("title", "body", "rationale"),
+        cuttable=_ENTRY_TEXTS,
         allowance=allowance,
-        whole_in=entry.id,
-        group=entry.type,
-        record=entry.id,
+        whole_in=entry_id,
+        group=group,
+        record=entry_id,
     )
+
+
+def _rule(title: Card, body: dict[str, str]) -> Card:
+    return Card(
+        fields=body,
+        parent=title,
+        cuttable=_ENTRY_TEXTS,
+        allowance=title.allowance,
+        whole_in=title.whole_in,
+        group="constraint",
+    )
+
+
+def _body(entry: Entry, now: datetime) -> dict[str, str]:
+    since = age(entry.created_at, now)
+    return present(body=entry.body, rationale=entry.rationale, author=entry.author, age=since)

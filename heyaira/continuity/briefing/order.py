@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 _RULE_BYTES = 12  # the least that a rule takes beside its title
 
 
-class Topic(Enum):
+class Topic(IntEnum):
     """A renderer has a list of pieces for each, the most needed first."""
 
     WARNINGS = auto()
@@ -84,10 +84,11 @@ class Briefing:
         )
 
     def in_order(self, pieces: Mapping[Topic, Sequence[T]]) -> Iterator[tuple[Part, T]]:
-        waiting = {topic: iter(pieces.get(topic, ())) for topic in Topic}
+        waiting = {topic: iter(each) for topic, each in pieces.items()}
         for part in self.order:
-            for piece in islice(waiting[part.topic], part.most):
-                yield part, piece
+            if part.topic in waiting:
+                for piece in islice(waiting[part.topic], part.most):
+                    yield part, piece
 
 
 # What the thread was asked and how far it got.
@@ -235,4 +236,4 @@ def _order(choice: Choice, has_too_many_rules: bool) -> list[Part]:
         *([*_HISTORY, *project] if is_in_front else [*project, *rest_of_thread]),
         *map(Part, (Topic.NOTES, Topic.OTHER_TASKS_DETAILS)),
     ]
-    return needed + [part._replace(is_spare=True) for part in spare]
+    return needed + [Part(topic, most, is_spare=True) for topic, most, _ in spare]

@@ -59,11 +59,12 @@ def thread_cards(
         pieces[topic].append(card)
 
     trail = thread.trail if isinstance(thread, LocalThread) else Trail()
+    categories = _categories(checkpoint)
     for topic, quotes in quotes_by_topic(checkpoint).items():
         tokens = iter(_ALLOWANCES.get(topic, ()))
         for quote in () if topic is Topic.STEPS and trail.steps else quotes:
             text = attributed(quote, age(datetime.fromisoformat(quote["at"]), now))
-            held_in = [name for name, each in _categories(checkpoint) if quote in each]
+            held_in = [name for name, each in categories if quote in each]
             add(
                 topic,
                 {"text": text},

@@ -1,10 +1,9 @@
 """Fill a token budget with what matters most, and count what was left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from heyaira.continuity.budget.tokens import estimate_tokens
 from heyaira.continuity.limits import DEFAULT_BUDGET, MAX_BUDGET, RESULT_BYTES
@@ -19,9 +18,18 @@ _SHORTEST_CUT = 22
 _SMALLEST_CARD = 6
 # What naming one more record adds to a cursor.
 _CURSOR_TOKENS = 3
+# A text that no budget could hold need not be measured to its end.
+_LONGEST_MEASURED = int(MAX_BUDGET * BYTES_PER_TOKEN) + 1
 
 
-@dataclass(eq=False, kw_only=True)
+class _Costs(NamedTuple):
+    fixed: int
+    needs: dict[str, int]  # what each text adds when it is whole
+    greatest_need: int
+    whole: int
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
 class Card:
     """One thing that a probe may show.
 
@@ -39,40 +47,42 @@ class Card:
     group: str = ""  # the cards of a group share one part of the budget
     goes_first: bool = False  # in its list, so that the newest can be chosen and still read last
     record: str = ""  # the id of a record that the cursor must not repeat
+    _costs: _Costs | None = field(default=None, init=False)  # most cards are never measured
 
     def price(self, allowance: int) -> int:
-        return self._fixed_cost + sum(min(need, allowance) for need in self._needs.values())
+        fixed, needs, greatest, whole = self._costs or self._measure()
+        if allowance >= greatest:
+            return whole
+        return fixed + sum([min(need, allowance) for need in needs.values()])
 
     def is_cut_at(self, allowance: int) -> bool:
-        return max(self._needs.values(), default=0) > allowance
+        return (self._costs or self._measure()).greatest_need > allowance
 
     def allowance_for(self, price: int) -> int:
         """The largest allowance that costs no more than `price`."""
-        left, needs = price - self._fixed_cost, sorted(self._needs.values())
+        fixed, by_name, greatest, whole = self._costs or self._measure()
+        left, needs = price - fixed, sorted(by_name.values()) if price < whole else []
         for done, need in enumerate(needs):
             if need * (len(needs) - done) > left:
                 return left // (len(needs) - done)
             left -= need
-        return max(needs, default=0)
+        return greatest
 
     def cut_to(self, allowance: int) -> dict[str, Any]:
-        return self.fields | {
-            name: cut(self.fields[name], allowance, self.whole_in)
-            for name, need in self._needs.items()
-            if need > allowance
-        }
+        fields = dict(self.fields)
+        for name, need in (self._costs or self._measure()).needs.items():
+            if need > allowance:
+                fields[name] = cut(fields[name], allowance, self.whole_in)
+        return fields
 
-    @cached_property
-    def _needs(self) -> dict[str, int]:
-        """What each text adds when it is whole."""
-        return {
-            name: _whole_cost(text) for name in self.cuttable if (text := self.fields.get(name))
-        }
-
-    @cached_property
-    def _fixed_cost(self) -> int:
-        placing = 1 + (_CURSOR_TOKENS if self.record else 0)
-        return placing + cost(self.fields | dict.fromkeys(self._needs, ""))
+    def _measure(self) -> _Costs:
+        bare, needs = dict(self.fields), {}
+        for name in self.cuttable:
+            if text := bare.get(name):
+                needs[name], bare[name] = cost(text[:_LONGEST_MEASURED]), ""
+        fixed = 1 + (_CURSOR_TOKENS if self.record else 0) + cost(bare)
+        self._costs = _Costs(fixed, needs, max([0, *needs.values()]), fixed + sum(needs.values()))
+        return self._costs
 
 
 def cost(value: Any) -> int:
@@ -156,7 +166,7 @@ class _Plan:
     def __init__(self, cards: Sequence[Card], room: int, shares: Mapping[str, float]) -> None:
         self.allowances: dict[Card, int] = {}
         self._room = room
-        self._spent: Counter[str] = Counter()
+        self._spent: defaultdict[str, int] = defaultdict(int)
         self._limits = {group: int(share * room) for group, share in shares.items()}
         # Every group gets a place within its share, and cut texts grow a little.
         self._admit(cards)
@@ -214,8 +224,3 @@ def _assemble(
             others = holder.get(card.section, ())
             holder[card.section] = [fields, *others] if card.goes_first else [*others, fields]
     return result
-
-
-def _whole_cost(text: str) -> int:
-    """A text that no budget could hold need not be measured to its end."""
-    return cost(text[: int(MAX_BUDGET * BYTES_PER_TOKEN) + 1])

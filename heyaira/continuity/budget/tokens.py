@@ -116,7 +116,7 @@ def _pairs(digits: bytes) -> bytes:
 
 def _total(pairs: bytes, table: bytes) -> int:
     values = pairs.translate(table)
-    total = 0
-    for start in range(0, len(values), _SUMMED_AT_ONCE):
-        total += adler32(values[start : start + _SUMMED_AT_ONCE], 0) & 0xFFFF
-    return total
+    if len(values) <= _SUMMED_AT_ONCE:  # as most are, and a loop would take longer than the sum
+        return adler32(values, 0) & 0xFFFF
+    starts = range(0, len(values), _SUMMED_AT_ONCE)
+    return sum(adler32(values[at : at + _SUMMED_AT_ONCE], 0) & 0xFFFF for at in starts)
