@@ -64,7 +64,7 @@ class Connection(psycopg.AsyncConnection[Row]):
 
     async def first_rows(self, query: str, texts: Iterable[str], /, **parameters: Any) -> Fetched:
         """The query's rows, until the columns `texts` have filled the room that a read has."""
-        measure = " + ".join(f"octet_length({name}::text)::bigint" for name in texts)
+        measure = " + ".join(f"octet_length({name}::text)" for name in texts)
         rows = await self.rows(
             f"""
             SELECT * FROM (

@@ -217,11 +217,12 @@ def _texts(parent: Card, task: Task, names: Sequence[str], allowance: int) -> li
 
 
 def _other_task(task: Task, now: datetime) -> Card:
-    names = ("id", "title", "status", "version", "next_step", "blockers", "branch", "updated_by")
+    fields = {"id": task.id, "title": task.title, "status": task.status, "version": task.version}
+    fields |= present(next_step=task.next_step, blockers=task.blockers, branch=task.branch)
     return Card(
         section="tasks",
-        fields=present(**{n: getattr(task, n) for n in names}, age=age(task.updated_at, now)),
-        covers=task_covers(task, *names),
+        fields=fields | {"updated_by": task.updated_by, "age": age(task.updated_at, now)},
+        covers=task_covers(task, *_TASK_COVERS),
         cuttable=("title", "next_step", "blockers", "branch"),
         allowance=36,
         whole_in=task.id,
