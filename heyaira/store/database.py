@@ -42,6 +42,8 @@ _LONG_WORK = """
 
 
 set_json_loads(msgspec.json.decode)  # on the event loop, and several times as fast as `json`
+# psycopg parses a longer statement again at each call. None of ours has data in its text.
+psycopg._queries.MAX_CACHED_STATEMENT_LENGTH = 16_000
 
 
 class Fetched(NamedTuple):
@@ -62,7 +64,7 @@ class Connection(psycopg.AsyncConnection[Row]):
 
     async def first_rows(self, query: str, texts: Iterable[str], /, **parameters: Any) -> Fetched:
         """The query's rows, until the columns `texts` have filled the room that a read has."""
-        measure = " + ".join(f"octet_length({name}::text)::bigint" for name in texts)
+        measure = " + ".join(f"octet_length({name}::text)" for name in texts)
         rows = await self.rows(
             f"""
             SELECT * FROM (
