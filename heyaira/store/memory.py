@@ -1,6 +1,6 @@
 """Memory entries: notes, decisions and constraints. Append-only; a correction supersedes."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -85,7 +85,7 @@ async def search_page(
         await tasks.fetch(db, caller.project_id, task)
     types = [type] if type else list(CURRENT)
 
-    wanted: Collection[str] = ()
+    wanted: Mapping[str, str] = {}
     searched = 0
     after: list[object] | None
     if len(place) > 1 or (query and not place):
@@ -107,7 +107,7 @@ async def search_page(
     return showing(searched, partial(_page, entries[:limit], wanted, next_cursor))
 
 
-def _page(entries: list[Entry], wanted: Collection[str], next_cursor: str | None) -> EntryPage:
+def _page(entries: list[Entry], wanted: Mapping[str, str], next_cursor: str | None) -> EntryPage:
     room = (RESULT_BYTES - size(next_cursor)) // DEFAULT_PAGE
     return {
         "entries": [shrink(_found(entry, wanted), room) for entry in entries],
@@ -165,7 +165,7 @@ async def _recent(
     )
 
 
-def _found(entry: Entry, wanted: Collection[str]) -> View:
+def _found(entry: Entry, wanted: Mapping[str, str]) -> View:
     text = f"{entry.body}\nWhy: {entry.rationale}" if entry.rationale else entry.body
     about = view(entry, "created_at", "task", "superseded_by")
     return view(entry, "type", "title") | present(excerpt=excerpt(text, wanted)) | about

@@ -14,9 +14,11 @@ from heyaira.continuity.records import BATCH_RECORDS
 from heyaira.remote.batches import send_batch
 from heyaira.remote.client import Client
 from smoke.bench import corpus
+from smoke.quality.forms import FORMS, UNRELATED, pairs
 from smoke.rig.servers import Server, throwaway_server
 
 CONVERSATION_TARGET = 0.72
+FORMS_TARGET = 0.9
 
 
 def new_client(server: Server, project: str) -> Client:
@@ -89,6 +91,30 @@ def recall_on_conversations(server: Server, data: Path) -> bool:
     return mean(everything) >= CONVERSATION_TARGET
 
 
+def forgiveness(server: Server) -> bool:
+    """A word must find its other form, and not one that only looks like it."""
+    client = new_client(server, "forms")
+    related, unrelated = pairs(" ".join(FORMS.values())), pairs(UNRELATED)
+    stored = {
+        word: client.call("memory_add", type="note", title="Entry", body=word, source="x")["id"]
+        for word, _ in related + unrelated
+    }
+
+    def found(query: str) -> list[str]:
+        return [hit["id"] for hit in client.call("memory_search", query=query)["entries"]]
+
+    missed = [(a, b) for a, b in related if not {stored[a], stored[b]} <= set(found(a)[:3])]
+    junk = [(a, b) for a, b in unrelated if stored[b] in found(a)]
+    share = 1 - len(missed) / len(related)
+    print(
+        f"Another form of the word among the first three hits: {share:.3f} ({len(related)} in "
+        f"{len(FORMS)} languages). Look-alikes found: {len(junk)} of {len(unrelated)}."
+    )
+    for query, word in missed + junk:
+        print(f"  {query} {'found' if (query, word) in junk else 'missed'} {word}")
+    return share >= FORMS_TARGET and not junk
+
+
 def _place(wanted: object, hits: list[object]) -> int | None:
     return hits.index(wanted) if wanted in hits else None
 
@@ -96,6 +122,7 @@ def _place(wanted: object, hits: list[object]) -> int | None:
 def main(data: Path) -> None:
     with throwaway_server() as server:
         met = [compare_on_trackers(server, data), recall_on_conversations(server, data)]
+        met.append(forgiveness(server))
     sys.exit(None if all(met) else "A target was missed.")
 
 

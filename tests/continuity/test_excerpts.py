@@ -8,11 +8,15 @@ from heyaira.continuity.search.terms import query_terms
 FILLER = "lorem ipsum dolor sit amet\n"
 
 
+def asked(query):
+    return {term: term for term in query_terms(query)}
+
+
 def test_text_that_fits_is_unchanged():
-    assert excerpt(" short\ntext ", ["other"]) == " short\ntext "
+    assert excerpt(" short\ntext ", asked("other")) == " short\ntext "
 
 
-@pytest.mark.parametrize("wanted", [[], ["absent"]])
+@pytest.mark.parametrize("wanted", [{}, asked("absent")])
 @pytest.mark.parametrize("lines", [20, 4000])
 def test_without_a_match_the_start_is_shown(wanted, lines):
     assert excerpt(FILLER * lines, wanted, 20) == "lorem ipsum dolor…"
@@ -36,7 +40,7 @@ def test_without_a_match_the_start_is_shown(wanted, lines):
     ],
 )
 def test_the_match_is_shown_between_whole_words(query, passage, lines):
-    shown = excerpt(f"{FILLER * lines}{passage} {FILLER * lines}", query_terms(query))
+    shown = excerpt(f"{FILLER * lines}{passage} {FILLER * lines}", asked(query))
     assert passage in shown
     assert shown[0] == shown[-1] == "…"
     assert set(shown[1:-1].replace(passage, "").split()) == set(FILLER.split())
@@ -45,18 +49,27 @@ def test_the_match_is_shown_between_whole_words(query, passage, lines):
 @pytest.mark.parametrize("lines", [10, 500])
 def test_several_terms_together_beat_one_repeated(lines):
     text = f"{('pool ' + FILLER) * lines}{FILLER * lines}the pool leaks {FILLER * lines}"
-    assert "the pool leaks" in excerpt(text, query_terms("pool leak"))
+    assert "the pool leaks" in excerpt(text, asked("pool leak"))
+
+
+@pytest.mark.parametrize("lines", [10, 500])
+def test_another_form_is_shown_only_for_want_of_the_word(lines):
+    wanted, filler = asked("auth redis") | {"authent": "auth", "author": "auth"}, FILLER * lines
+    text = f"{filler}the author of authentication {filler}"
+    assert "author" in excerpt(text, wanted)
+    assert "our auth" in excerpt(f"{text}our auth {filler}", wanted)
+    assert "Redis authenticates" in excerpt(f"auth {text}Redis authenticates {filler}", wanted)
 
 
 def test_a_word_inside_another_is_no_match():
     text = "the latest contest " * 1000 + "one test here " + FILLER * 100
-    assert "one test here" in excerpt(text, ["test"])
+    assert "one test here" in excerpt(text, asked("test"))
 
 
 @pytest.mark.parametrize("repeats", [50, 10_000])
 def test_a_match_is_found_in_text_without_spaces(repeats):
     filler = "这是一些无关的文字。" * repeats
-    assert "连接池泄漏" in excerpt(f"{filler}连接池泄漏{filler}", query_terms("连接池"))
+    assert "连接池泄漏" in excerpt(f"{filler}连接池泄漏{filler}", asked("连接池"))
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -67,7 +80,7 @@ def test_a_match_is_found_in_text_without_spaces(repeats):
 )
 def test_an_excerpt_is_a_slice_within_the_width_that_holds_the_match(noise, before, width):
     text = f"{'b' * before} {''.join(noise)} needle {''.join(noise)}"
-    shown = excerpt(text, query_terms("needle"), width)
+    shown = excerpt(text, asked("needle"), width)
     assert len(shown) <= width
     assert shown.strip("…") in text
     assert "needle" in shown

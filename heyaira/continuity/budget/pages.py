@@ -1,7 +1,7 @@
 """Pages of records within a token budget, for `expand` on the server and in the journal."""
 
 import zlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,7 +42,7 @@ def fill_page(
     totals: Mapping[str, int],
     budget: int,
     cursor_after: Callable[[int], str | None],
-    wanted: Collection[str] = (),
+    wanted: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """The first of `items`, in order and at least one, with long texts cut around `wanted` terms.
 
@@ -118,7 +118,7 @@ def _room_for_text(budget: int, empty_page: dict[str, Any]) -> int:
     return budget - needed
 
 
-def _shorten(item: Item, tokens: int, wanted: Collection[str]) -> str:
+def _shorten(item: Item, tokens: int, wanted: Mapping[str, str] | None) -> str:
     length = fitting_length(item.text, tokens)
     if length == len(item.text):
         return item.text

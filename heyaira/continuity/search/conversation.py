@@ -41,10 +41,8 @@ def _heaviest(found: dict[str, int]) -> dict[str, int]:
     return {term: found[term] for term in kept}
 
 
-def scores_in_context(
-    found: Mapping[int, Mapping[str, int]], rarities: Mapping[str, int]
-) -> dict[int, int]:
-    """A score for each message of `found`, which maps its number to its weights for the query.
+def scores_in_context(found: Mapping[int, Mapping[str, float]], words: int) -> dict[int, int]:
+    """A score for each message of `found`, which maps its number to its `credits` for the query.
 
     The scale is that of any other record: a message alone that holds every term scores the same.
     """
@@ -56,21 +54,18 @@ def scores_in_context(
             for step, share in _LENT.items():
                 _raise_to(nearby[number + step], own, share)
 
-    def total(credited: Mapping[str, float]) -> float:
-        return sum(rarities[term] * weight for term, weight in credited.items())
-
-    subjects = {block: _SESSION_PART * total(best) for block, best in sessions.items()}
+    subjects = {block: _SESSION_PART * sum(best.values()) for block, best in sessions.items()}
     return {
         number: int(
-            ((1 - _SESSION_PART) * total(nearby[number]) + subjects.get(number // BLOCK, 0))
-            * (1 - _OWN_PART + _OWN_PART * len(own) / len(rarities))
+            ((1 - _SESSION_PART) * sum(nearby[number].values()) + subjects.get(number // BLOCK, 0))
+            * (1 - _OWN_PART + _OWN_PART * len(own) / words)
         )
         for number, own in found.items()
         if number in nearby
     }
 
 
-def _raise_to(best: dict[str, float], own: Mapping[str, int], share: float) -> None:
+def _raise_to(best: dict[str, float], own: Mapping[str, float], share: float) -> None:
     for term, weight in own.items():
         if weight * share > best.get(term, 0):
             best[term] = weight * share

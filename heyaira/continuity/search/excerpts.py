@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from heyaira.continuity.search.terms import chunk_terms, fold
@@ -17,13 +17,13 @@ _NON_ASCII_LETTER = "[\xad-\u1fff\u2c00-\U0001efff\U00020000-\U0003ffff]"  # Slo
 _Match = tuple[int, str]  # Where it starts, and the term.
 
 
-def excerpt(text: str, wanted: Collection[str], width: int = 240) -> str:
-    """At most `width` characters around the best cluster of query terms, with `…` where cut."""
+def excerpt(text: str, wanted: Mapping[str, str], width: int = 240) -> str:
+    """At most `width` characters around the best cluster of a query's `spellings`, cut with `…`."""
     if len(text) <= width:
         return text
     room = max(1, width - 2)
     reach = room * 3 // 4
-    cluster = _best_cluster(text, frozenset(wanted), reach) if wanted else []
+    cluster = _place(text, wanted, reach) if wanted else []
     first, last = (cluster[0][0], cluster[-1][0]) if cluster else (0, 0)
     start = max(0, min(first - (reach - (last - first)) // 2, len(text) - room))
     if start:
@@ -39,6 +39,19 @@ def excerpt(text: str, wanted: Collection[str], width: int = 240) -> str:
 
 def _spaces(text: str) -> str:
     return text.replace("\n", " ").replace("\t", " ")
+
+
+def _place(text: str, wanted: Mapping[str, str], reach: int) -> list[_Match]:
+    """Another form of a word is shown only where that brings more of the words together."""
+    words = frozenset(wanted.values())
+    exact = _best_cluster(text, words, reach)
+    if len(wanted) > len(words) > _variety(exact):
+        letters = _letters(text)
+        if forms := [term for term in wanted.keys() - words if _spelling(term) in letters]:
+            loose = _best_cluster(text, words.union(forms), reach)
+            if len({wanted[term] for _, term in loose}) > _variety(exact):
+                return loose
+    return exact
 
 
 def _best_cluster(text: str, wanted: frozenset[str], reach: int) -> list[_Match]:

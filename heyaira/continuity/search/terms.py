@@ -82,6 +82,11 @@ def query_terms(query: str) -> list[str]:
     return list(found)
 
 
+def is_unspaced(term: str) -> bool:
+    """Whether it is a character or a pair, of a script that is not split into words."""
+    return not term.isascii() and bool(_unspaced_runs().match(term))
+
+
 def fold(text: str) -> str:
     """Drop accents and variant forms. Case stays, since it marks the words of an identifier."""
     if text.isascii():

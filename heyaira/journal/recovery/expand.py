@@ -1,6 +1,6 @@
 """`expand`: the journal, a budgeted page at a time. By position, by query, or one item whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,6 +11,7 @@ from heyaira.continuity.budget.pages import Item, fill_page, items_to_fetch, rea
 from heyaira.continuity.checkpoints.whole import checkpoint_totals
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.search.terms import query_terms
+from heyaira.continuity.search.words import spellings
 from heyaira.continuity.validation import clean_name, clean_text
 from heyaira.journal import checkpoints
 from heyaira.journal.access import with_database
@@ -19,7 +20,7 @@ from heyaira.journal.order import IS_MESSAGE
 from heyaira.journal.place import Journal
 from heyaira.journal.recovery.index import opened_index
 from heyaira.journal.recovery.items import Event, event_item, find_item
-from heyaira.journal.recovery.search import Search, keep, kept, rank
+from heyaira.journal.recovery.search import Search, keep, kept, rank, words_of
 from heyaira.journal.recovery.threads import thread_to_recover
 from heyaira.journal.recovery.walk import MESSAGES, Position, walk
 from heyaira.journal.rows import column, first, select
@@ -133,14 +134,15 @@ def _search(
             up_to, shown = int(place[1]), given[: int(place[2])]
             expect_same(None if query is None else asked, str(terms))
         most = len(shown) + items_to_fetch(budget) + 1
-        events = list(dict.fromkeys(shown + rank(index, terms, most, up_to, session, ids)))[:most]
+        words = words_of(index, terms)
+        events = list(dict.fromkeys(shown + rank(index, words, most, up_to, session, ids)))[:most]
         name = keep(index, Search(terms, events))
     found = (
         (event_item(scope.db, event), (_QUERY, name, up_to, count))
         for count, number in enumerate(events[len(shown) :], len(shown) + 1)
         for event in select(scope.db, Event, "SELECT * FROM events WHERE seq = ?", (number,))
     )
-    return _page(scope, found, budget, terms)
+    return _page(scope, found, budget, spellings(words))
 
 
 def _totals(scope: Scope) -> dict[str, int]:
@@ -151,7 +153,7 @@ def _page(
     scope: Scope,
     found: Iterator[tuple[Item, Sequence[Any]]],
     budget: int,
-    wanted: Sequence[str] = (),
+    wanted: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Each item comes with what a cursor needs to go on after it."""
     fetched = list(islice(found, items_to_fetch(budget) + 1))

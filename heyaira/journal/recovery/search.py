@@ -2,11 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from heyaira.continuity.budget.cursors import foreign_cursor
 from heyaira.continuity.search.conversation import REACH, scores_in_context
-from heyaira.continuity.search.ranking import rarity
+from heyaira.continuity.search.forms import Lookup, lookups
+from heyaira.continuity.search.words import (
+    COMMON,
+    FORGIVEN,
+    Word,
+    credits,
+    lone_word,
+    new_forms,
+    weigh_words,
+)
 from heyaira.continuity.text import compact_json
 from heyaira.journal.database import Database
 from heyaira.journal.rows import column, stored_json
@@ -40,39 +50,75 @@ def kept(index: Database, name: str) -> Search:
     raise foreign_cursor()
 
 
+def words_of(index: Database, asked: Sequence[str]) -> list[Word]:
+    """The query's words, with the other forms of them that the journal has."""
+    index.execute("CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab (main, terms, row)")
+    counts = {term: _count(index, term) for term in asked}
+    forms = {
+        each.term: each.forms_among(_alike(index, each))
+        for each in lookups(asked)[:FORGIVEN]
+        if len(asked) == 1 or counts[each.term] < COMMON
+    }
+    if len(asked) == 1:
+        return [lone_word(asked[0], forms.get(asked[0], ()))]
+    forms = new_forms(asked, forms)
+    counts |= {form: _count(index, form) for form in chain(*forms.values())}
+    return weigh_words(asked, forms, counts, column(index, "SELECT count(*) FROM records")[0])
+
+
 def rank(
     index: Database,
-    terms: Sequence[str],
+    words: Sequence[Word],
     most: int,
     up_to: int,
     session: str | None,
     ids: list[str],
 ) -> list[int]:
     """The best events, the newer of two that tie. With a `session`: its own, and those of `ids`."""
-    phrases = {term: f'"{term}"' for term in terms}
     scope = {"up_to": up_to, "session": session, "ids": compact_json(ids)}
-    ranking = column(
-        index,
-        f"""SELECT r.event FROM terms(:query) t CROSS JOIN records r ON r.event = t.rowid
-            WHERE {_IN_SCOPE} ORDER BY bm25(terms), r.event DESC LIMIT :most""",
-        scope | {"query": " OR ".join(phrases.values()) or '""', "most": max(most, _RESCORED)},
-    )
+
+    def matching(terms: Sequence[str]) -> list[int]:
+        query = " OR ".join(f'"{term}"' for term in terms) or '""'
+        return column(
+            index,
+            f"""SELECT r.event FROM terms(:query) t CROSS JOIN records r ON r.event = t.rowid
+                WHERE {_IN_SCOPE} ORDER BY bm25(terms), r.event DESC LIMIT :most""",
+            scope | {"query": query, "most": max(most, _RESCORED)},
+        )
+
+    # FTS5 would count a form as much as the word, so the two are ranked apart.
+    exact = matching([word.term for word in words])
+    by_form = matching([form for word in words for form in word.forms])
+    if len(words) == 1:
+        candidates = (exact + by_form)[:_RESCORED]
+    else:
+        candidates = exact[:_RESCORED] + by_form[:_RESCORED]
     near = index.execute(
         f"""SELECT r.event, r.turn FROM json_each(:best) CROSS JOIN records b ON b.event = value
             CROSS JOIN records r ON r.turn BETWEEN b.turn - {REACH} AND b.turn + {REACH}
             WHERE {_IN_SCOPE}""",
-        scope | {"best": compact_json(ranking[:_RESCORED])},
+        scope | {"best": compact_json(candidates)},
     )
     event_at = {turn: event for event, turn in near}
-    (total,) = column(index, "SELECT count(*) FROM records")
-    count = "SELECT count(*) FROM terms(?)"
-    rarities = {term: rarity(column(index, count, (phrases[term],))[0], total) for term in terms}
-    own = {turn: _weights(index, event, terms) for turn, event in event_at.items()}
-    scores = scores_in_context(own, rarities)
+    own = {turn: credits(words, _weights(index, event)) for turn, event in event_at.items()}
+    scores = scores_in_context(own, len(words))
     best = sorted(scores, key=lambda turn: (scores[turn], event_at[turn]), reverse=True)
-    return [event_at[turn] for turn in best] + ranking[_RESCORED:]
+    return list(dict.fromkeys([*(event_at[turn] for turn in best), *exact, *by_form]))
 
 
-def _weights(index: Database, event: int, terms: Sequence[str]) -> dict[str, int]:
-    weights = stored_json(column(index, "SELECT weights FROM weights WHERE event = ?", (event,))[0])
-    return {term: weights[term] for term in terms if term in weights}
+def _count(index: Database, term: str) -> int:
+    return int(column(index, "SELECT count(*) FROM terms(?)", (f'"{term}"',))[0])
+
+
+def _alike(index: Database, wanted: Lookup) -> set[str]:
+    found = {other for other in wanted.others if _count(index, other)}
+    if wanted.prefix:
+        between = "SELECT term FROM vocabulary WHERE term >= ? AND term <= ?"
+        found.update(column(index, between, (wanted.prefix, wanted.prefix + "\U0010ffff")))
+    return found
+
+
+def _weights(index: Database, event: int) -> dict[str, int]:
+    (weights,) = column(index, "SELECT weights FROM weights WHERE event = ?", (event,))
+    found: dict[str, int] = stored_json(weights)
+    return found

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 
 from heyaira.continuity.project import Entry, Task
 from heyaira.continuity.search.terms import terms
+from heyaira.continuity.search.words import Word
 from heyaira.store import memory
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection, array
@@ -112,7 +113,7 @@ async def _related(db: Connection, caller: Caller, task: Task, repository: str |
     rankings = []
     for subject in subjects:
         factors = Counter({term: subject[term] * rare for term, rare in matches.rarities.items()})
-        strongest = dict((+factors).most_common(_TERMS_RANKED))
+        strongest = [Word(*each) for each in (+factors).most_common(_TERMS_RANKED)]
         rankings.append(
             await postings.score_best(db, caller, scope, matches, strongest, _HITS, _EFFORT)
         )

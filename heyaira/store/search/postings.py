@@ -10,29 +10,32 @@ are passed as text, since psycopg prepares a statement anew for each width of in
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from heyaira.continuity.search.ranking import rarity
+from heyaira.continuity.search.words import Word, factors
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection, Row, array
 from heyaira.store.search.scope import CATEGORIES, IN_REPOSITORY, Scope, Snapshot
 
-_ABOVE_ALL = (2**62, 0)
+ABOVE_ALL = (2**62, 0)
 # However little a term counts, this many of its postings are read in each category.
 _LEAST_DEPTH = 8
 
-_TERMS = """
-    terms (term, factor) AS MATERIALIZED (
-        SELECT key COLLATE "C", value::int FROM jsonb_each(%(terms)s::jsonb)
+_WORDS = """
+    words AS MATERIALIZED (
+        SELECT term COLLATE "C" AS term, factor, nullif(forms, '{}') AS forms, form_factor
+        FROM json_to_recordset(%(words)s::json)
+            AS (term text, factor int, forms text[], form_factor int)
     )
 """
 _POSTED = """
     coalesce((SELECT up_to FROM posted WHERE project_id = %(project)s AND owner = member), 0)
 """
 # `changed` has the records whose postings must not be used; `unposted` is what stands for them.
-_CHANGED = f"""
+CHANGED = f"""
     changed AS MATERIALIZED (
         SELECT d.*, at FROM categories s, LATERAL (
             SELECT record, position, repository, weights FROM documents
@@ -50,16 +53,17 @@ _CHANGED = f"""
         SELECT record, weights FROM changed WHERE position <= at AND {IN_REPOSITORY}
     )
 """
-_HEAVIEST = """
+UNSEEN = "record NOT IN (SELECT record FROM changed UNION ALL SELECT unnest(%(skip)s::bigint[]))"
+_POSTINGS = f"""
     SELECT record, weight FROM postings
     WHERE project_id = %(project)s AND owner = member AND shelf = list.shelf AND term = list.term
-      AND record NOT IN (SELECT record FROM changed)
-    ORDER BY weight DESC, record DESC
+      AND {UNSEEN}
 """
 # `weights || '{}'`, here and below, reads large weights from storage once, not once a term.
 _SCORE = f"""
-    (SELECT sum(factor * (whole -> term)::int)
-     FROM (SELECT weights || '{{}}' AS whole {FENCE}) fetched, terms)
+    (SELECT sum(greatest(factor * (whole -> term)::int, CASE WHEN whole ?| forms THEN
+                form_factor * (SELECT max((whole -> form)::int) FROM unnest(forms) form) END))
+     FROM (SELECT weights || '{{}}' AS whole {FENCE}) fetched, words)
 """
 
 
@@ -79,7 +83,12 @@ class Matches(NamedTuple):
     """How many documents in each category hold each term, and so how rare the terms are."""
 
     counts: dict[tuple[int, str], int]
-    rarities: dict[str, int]
+    by_term: Counter[str]
+    total: int
+
+    @property
+    def rarities(self) -> dict[str, int]:
+        return {term: rarity(count, self.total) for term, count in self.by_term.items()}
 
     def of(self, terms: Mapping[str, int]) -> Counter[tuple[int, str]]:
         return Counter({where: count for where, count in self.counts.items() if where[1] in terms})
@@ -136,8 +145,7 @@ async def count_matches(
             if count > 0:
                 counts[row["shelf"], term] = count
                 matching[term] += count
-    total = sum(row["size"] for row in rows)
-    return Matches(counts, {term: rarity(count, total) for term, count in matching.items()})
+    return Matches(counts, matching, sum(row["size"] for row in rows))
 
 
 async def score_all(
@@ -145,13 +153,13 @@ async def score_all(
     caller: Caller,
     scope: Scope,
     snapshot: Snapshot,
-    terms: Mapping[str, int],
+    words: Sequence[Word],
     limit: int,
     after: Hit | None = None,
     skip: Sequence[int] = (),
 ) -> list[Hit]:
     """The hits that follow `after`, in their exact order at the snapshot."""
-    if not terms:
+    if not words:
         return []
     if scope.task is not None:
         scored = f"""
@@ -164,28 +172,31 @@ async def score_all(
         """
     else:
         scored = f"""
-            {_CHANGED}, scored (record, score) AS MATERIALIZED (
-                SELECT record, sum(factor * weight)
-                FROM (SELECT * FROM categories, terms) list, LATERAL ({_HEAVIEST} LIMIT %(depth)s) p
-                GROUP BY record
+            {CHANGED}, terms (word, term, factor) AS (
+                SELECT term, term, factor FROM words
+                UNION ALL SELECT term, unnest(forms) COLLATE "C", form_factor FROM words
+            ), scored (record, score) AS MATERIALIZED (
+                SELECT record, sum(credit) FROM (
+                    SELECT record, max(factor * weight) AS credit
+                    FROM (SELECT * FROM categories, terms) list, LATERAL ({_POSTINGS} {FENCE}) p
+                    GROUP BY record, word
+                ) by_word GROUP BY record
                 UNION ALL
                 SELECT record, {_SCORE} FROM unposted
             )
         """
-    score, key = after or _ABOVE_ALL
+    score, key = after or ABOVE_ALL
     return await db.records(
         Hit,
         f"""
-        WITH {CATEGORIES}, {_TERMS}, {scored}
+        WITH {CATEGORIES}, {_WORDS}, {scored}
         SELECT score, record AS key FROM scored
         WHERE (score, record) < (%(score)s::bigint, %(key)s::bigint)
           AND record <> ALL (%(skip)s::bigint[])
         ORDER BY score DESC, record DESC LIMIT %(limit)s
         """,
         **scope.parameters(caller, snapshot),
-        terms=compact_json(terms),
-        # The heaviest postings of a single term are its best documents.
-        depth=str(limit + len(skip)) if len(terms) == 1 and not after else None,
+        words=_as_json(words),
         score=str(score),
         key=str(key),
         skip=array(skip),
@@ -198,25 +209,27 @@ async def score_best(
     caller: Caller,
     scope: Scope,
     matches: Matches,
-    terms: Mapping[str, int],
+    words: Sequence[Word],
     limit: int,
     effort: Effort,
+    snapshot: Snapshot | None = None,
+    skip: Sequence[int] = (),
 ) -> list[Hit]:
     """Nearly the top hits, at a cost that does not grow with the store."""
-    if not terms:
+    if not words:
         return []
     rescored = max(effort.rescored, limit)
     return await db.records(
         Hit,
         f"""
-        WITH {CATEGORIES}, {_TERMS}, {_CHANGED}, list AS (
+        WITH {CATEGORIES}, {_WORDS}, {CHANGED}, list AS (
             SELECT shelf, member, term COLLATE "C" AS term, factor, depth
             FROM json_to_recordset(%(lists)s::json)
                 AS (shelf smallint, term text, factor int, depth int)
             JOIN categories USING (shelf)
         ), promising AS (
             SELECT record, member, sum(factor * weight) AS so_far
-            FROM list, LATERAL ({_HEAVIEST} LIMIT depth) p
+            FROM list, LATERAL ({_POSTINGS} ORDER BY weight DESC, record DESC LIMIT depth) p
             GROUP BY record, member ORDER BY so_far DESC, record DESC LIMIT %(considered)s
         ), scored AS MATERIALIZED (
             SELECT record, {_SCORE} AS score FROM (
@@ -228,57 +241,34 @@ async def score_best(
                  ) document
                  ORDER BY so_far DESC, p.record DESC LIMIT %(rescored)s)
                 UNION ALL
-                SELECT * FROM unposted
+                SELECT * FROM unposted WHERE record <> ALL (%(skip)s::bigint[])
             ) candidates
         )
         SELECT score, record AS key FROM scored WHERE score > 0
         ORDER BY score DESC, record DESC LIMIT %(limit)s
         """,
-        **scope.parameters(caller, Snapshot.of(caller)),
-        terms=compact_json(terms),
-        lists=compact_json(_depths(matches, terms, limit, effort.postings)),
+        **scope.parameters(caller, snapshot or Snapshot.of(caller)),
+        words=_as_json(words),
+        lists=compact_json(_depths(matches, factors(words), limit, effort.postings)),
+        skip=array(skip),
         rescored=rescored,
         considered=None if scope.repository else rescored,
         limit=limit,
     )
 
 
-async def own_weights(
-    db: Connection, caller: Caller, keys: Iterable[int], terms: Mapping[str, int]
-) -> dict[int, dict[str, int]]:
-    """What the terms weigh in those of the caller's private records that exist."""
-    found = await db.one(
-        f"""
-        WITH {_TERMS}
-        SELECT json_object_agg(record, (
-            SELECT json_object_agg(term, whole -> term) FROM terms WHERE whole ? term
-        )) AS weights
-        FROM unnest(%(keys)s::bigint[]) n, LATERAL (
-            SELECT record, weights || '{{}}' AS whole FROM documents
-            WHERE project_id = %(project)s AND owner = %(member)s AND record = n
-              AND position <= %(at)s
-            {FENCE}
-        ) document
-        """,
-        project=caller.project_id,
-        member=caller.member,
-        at=caller.last_synced,
-        keys=array(keys),
-        terms=compact_json(terms),
-    )
-    return {int(key): own or {} for key, own in (found["weights"] or {}).items()}
+def _as_json(words: Sequence[Word]) -> str:
+    return compact_json([word._asdict() for word in words])
 
 
 def _depths(matches: Matches, terms: Mapping[str, int], limit: int, left: int) -> list[Row]:
     """How far to read each term's postings in each category: furthest for terms that count most."""
     postings = matches.of(terms)
-    matching: Counter[str] = Counter()
-    for (_, term), count in postings.items():
-        matching[term] += count
-    claims = {term: factor**2 for term, factor in terms.items()}
+    matching = matches.by_term
+    claims = {term: factor**2 for term, factor in terms.items() if matching[term]}
     unserved, parts = sum(claims.values()), {}
     # What a rare term cannot use goes to the others.
-    for term in sorted(terms, key=lambda term: matching[term] / claims[term]):
+    for term in sorted(claims, key=lambda term: matching[term] / claims[term]):
         read = min(2 * matching[term], left * claims[term] // unserved)  # counts may be estimates
         parts[term] = read / matching[term]
         left, unserved = left - min(read, matching[term]), unserved - claims[term]
