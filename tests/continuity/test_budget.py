@@ -55,7 +55,7 @@ def test_a_large_group_leaves_room_for_a_later_one_and_coverage_counts_what_is_m
 
 @given(st.lists(texts, min_size=1, max_size=30), budgets)
 def test_a_page_fits_and_advances(all_texts, budget):
-    page = fill_page({}, [item(text) for text in all_texts], {}, budget, str, ["cach"])
+    page = fill_page({}, [item(text) for text in all_texts], {}, budget, str, {"cach": "cach"})
     assert cost(page) <= page["selected_tokens"] <= budget
     assert int(page["next_cursor"]) == len(page["items"]) >= 1
 

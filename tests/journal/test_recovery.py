@@ -138,6 +138,23 @@ def test_an_answer_is_found_by_the_words_of_its_question(journal):
     assert found == ["Which queue should we use?", "NATS, for its size."]
 
 
+def test_other_forms_are_found_below_the_word_and_shown(journal):
+    filler = "and much else besides " * 400
+    said = [f"{filler}auth", f"{filler}Authentication keeps its configuration {filler}", "очередь"]
+    for session, text in enumerate([*said, "an authentic cat category"]):
+        say(journal, text, str(session))
+
+    def found(query):
+        return [item["text"] for item in items(journal, query=query)]
+
+    assert "besides auth" in found("auth")[0] and len(found("auth")) == 3
+    assert "its configuration" in found("config")[0]
+    assert any("its configuration" in text for text in found("auth config"))
+    assert found("очереди") == ["очередь"]
+    assert any("besides auth" in text for text in found("authentication"))
+    assert found("catalog") == []
+
+
 def test_search_ranks_follows_revisions_and_keeps_to_a_session(journal):
     write(
         journal, conversation(["The weather is fine"] * 8 + ["Picked Postgres for its row locks"])

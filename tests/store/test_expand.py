@@ -47,6 +47,11 @@ def disturb(client, chance, superseded):
         ("context_expand", {"query": "cache request handler module", "budget": 9000}, 1200),
         ("memory_search", {"query": "cache request", "limit": 7}, 150),
         ("memory_search", {"query": "cache request handler module", "limit": 60}, 1200),
+        # So many that later pages do not either.
+        ("memory_search", {"query": " ".join(prose.WORDS[:30]), "limit": 70}, 2300),
+        # In other forms.
+        ("memory_search", {"query": "cachen", "limit": 7}, 150),
+        ("context_expand", {"query": "cachen configuration", "budget": 700}, 60),
         ("memory_search", {"query": "cache", "include_superseded": True}, 150),
         ("memory_search", {"include_superseded": True, "limit": 7}, 150),
     ],
@@ -60,7 +65,7 @@ def test_following_cursors_during_writes_yields_each_item_once(
         expected = {name for name in expected if name.startswith("M")}
     elif "query" not in arguments:
         expected |= {f"T-{n + 1}@1" for n in range(12)}
-    superseded, seen = chance.sample(range(1, entries), 140), Counter()
+    superseded, seen = chance.sample(range(1, entries), min(140, entries - 1)), Counter()
     for page in client.pages(tool, **arguments):
         found = page.get("items") or page["entries"]
         assert found

@@ -48,6 +48,7 @@ def test_a_project_is_whole_and_goes_on(fixtures, kind, new_database, home):
         owner = Client(server.url, token)
         assert known_part(read_project(owner, url), then) == then
         assert owner.call("context_probe")["tasks"][0]["next_step"] == "Round half to even."
+        assert owner.call("memory_search", query="char")["entries"][0]["title"] == "Odd characters"
         assert remember(owner, "Odd characters", AWKWARD, request_id="m") == "M-4"
         assert next_ids(owner) == after_the_skip(url)
 

@@ -10,6 +10,8 @@ from heyaira.cli.record.given import TYPE_NAMES, Record, open_tasks
 from heyaira.cli.record.task import status_name
 from heyaira.cli.repo.session import server_client
 from heyaira.continuity.limits import MAX_PAGE_ITEMS
+from heyaira.continuity.search.excerpts import excerpt
+from heyaira.continuity.search.forms import spellings_in
 from heyaira.continuity.text import ago
 from heyaira.remote.client import Client
 
@@ -52,7 +54,7 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
         print_json({"project": first["project"], "items": items[:limit]})
         return
     for item in items[:limit]:
-        _print_item(item, in_short=True)
+        _print_item(item, found_by=" ".join(query))
     if not items:
         print_note("Nothing matches.")
 
@@ -101,13 +103,15 @@ def _print_entry(record: Record) -> None:
     _fields(entry, *body, "rationale", "source", "author", "task_id", "repository", "supersedes")
 
 
-def _print_item(record: Record, *, in_short: bool = False) -> None:
+def _print_item(record: Record, *, found_by: str | None = None) -> None:
     title, _, rest = record["text"].partition("\n")
     kind: str = TYPE_NAMES.get(record["kind"]) or record["kind"]
     state = [status_name(record["status"])] if "status" in record else []
     _line(record["id"], title, kind, *state, ago(record["at"]), *_successor(record))
-    if rest:
-        screen.show(screen.detail("", rest, lines=4) if in_short else screen.whole(rest))
+    if rest and found_by is not None:
+        screen.show(screen.detail("", excerpt(rest, spellings_in(rest, found_by)), lines=4))
+    elif rest:
+        screen.show(screen.whole(rest))
 
 
 def _line(name: str, title: str, *notes: str) -> None:

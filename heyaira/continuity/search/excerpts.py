@@ -14,7 +14,7 @@ _PASSAGES_COMPARED = 3
 _LONGEST_WORD = 30
 _NON_ASCII_LETTER = "[\xad-\u1fff\u2c00-\U0001efff\U00020000-\U0003ffff]"  # Slow to compile.
 
-_Match = tuple[int, str]  # Where it starts, and the term.
+_Match = tuple[int, str]  # Where it starts, and the term that was asked.
 
 
 def excerpt(text: str, wanted: Mapping[str, str], width: int = 240) -> str:
@@ -43,18 +43,19 @@ def _spaces(text: str) -> str:
 
 def _place(text: str, wanted: Mapping[str, str], reach: int) -> list[_Match]:
     """Another form of a word is shown only where that brings more of the words together."""
-    words = frozenset(wanted.values())
+    words = {word: word for word in wanted.values()}
     exact = _best_cluster(text, words, reach)
     if len(wanted) > len(words) > _variety(exact):
         letters = _letters(text)
-        if forms := [term for term in wanted.keys() - words if _spelling(term) in letters]:
-            loose = _best_cluster(text, words.union(forms), reach)
-            if len({wanted[term] for _, term in loose}) > _variety(exact):
-                return loose
+        forms = {t: word for t, word in wanted.items() if t != word and _spelling(t) in letters}
+        if forms:
+            return max(exact, _best_cluster(text, words | forms, reach), key=_variety)
     return exact
 
 
-def _best_cluster(text: str, wanted: frozenset[str], reach: int) -> list[_Match]:
+def _best_cluster(text: str, wanted: Mapping[str, str], reach: int) -> list[_Match]:
+    if len(wanted) == 1 and (at := _first_spelled(text, *wanted)) is not None:
+        return [(at, word) for word in wanted.values()]
     if len(text) <= 2 * _PASSAGE:
         return _densest(_matches(text, 0, len(text), wanted), reach)
     clusters = []
@@ -62,12 +63,26 @@ def _best_cluster(text: str, wanted: frozenset[str], reach: int) -> list[_Match]
         matches = _matches(text, max(0, start - reach), start + _PASSAGE + reach, wanted)
         if matches:
             clusters.append(_densest(matches, reach))
-            if len(clusters) == _PASSAGES_COMPARED or _variety(clusters[-1]) == len(wanted):
+            if len(clusters) == _PASSAGES_COMPARED or _variety(clusters[-1]) == len(
+                {*wanted.values()}
+            ):
                 break
     return max(clusters, key=_variety, default=[])
 
 
-def _promising_passages(text: str, wanted: frozenset[str]) -> list[int]:
+def _first_spelled(text: str, term: str) -> int | None:
+    """The quick way for one word: the first place that spells it is most often a match."""
+    hit = text.encode("ascii", "replace").lower().find(_spelling(term).encode())
+    if hit < 0:
+        return None
+    near = _spaces(text[max(0, hit - _LONGEST_WORD) : hit + _LONGEST_WORD])
+    before = near[: min(hit, _LONGEST_WORD)].rpartition(" ")[2]
+    chunk = before + near[min(hit, _LONGEST_WORD) :].partition(" ")[0]
+    is_match = len(chunk) < _LONGEST_WORD and term in chunk_terms(chunk)
+    return hit - len(before) if is_match else None
+
+
+def _promising_passages(text: str, wanted: Mapping[str, str]) -> list[int]:
     """Starts of the passages that spell a term, those with the most and the rarest terms first."""
     passages = {
         start: _letters(text[start : start + _PASSAGE + _LONGEST_WORD])
@@ -94,7 +109,7 @@ def _spelling(term: str) -> str:
     return _letters(term[:-1] if len(term) > 3 and term[-1] in "eil" else term)
 
 
-def _matches(text: str, start: int, end: int, wanted: frozenset[str]) -> list[_Match]:
+def _matches(text: str, start: int, end: int, wanted: Mapping[str, str]) -> list[_Match]:
     # Reading a little past both ends keeps a word that they cut from passing for a whole one.
     position = max(0, start - _LONGEST_WORD)
     passage = _spaces(text[position : end + _LONGEST_WORD])
@@ -104,13 +119,13 @@ def _matches(text: str, start: int, end: int, wanted: frozenset[str]) -> list[_M
     for index in _chunks_that_spell(passage, wanted):
         position += sum(map(len, chunks[passed:index])) + index - passed
         chunk, passed = chunks[index], index
-        for term in wanted.intersection(chunk_terms(chunk)):
+        for term in wanted.keys() & chunk_terms(chunk):
             if start <= (at := position + _offset(chunk, term)) < end:
-                matches.append((at, term))
+                matches.append((at, wanted[term]))
     return sorted(matches)
 
 
-def _chunks_that_spell(passage: str, wanted: frozenset[str]) -> Iterable[int]:
+def _chunks_that_spell(passage: str, wanted: Mapping[str, str]) -> Iterable[int]:
     """Which of the runs between spaces may hold a term, so that only those are tokenized."""
     letters = _letters(passage)
     if letters.count(" ") != passage.count(" "):  # folding made a space, and the numbers differ

@@ -19,7 +19,7 @@ from heyaira.continuity.search.languages import (
     PARTICLES,
     WHOLE_WORDS,
 )
-from heyaira.continuity.search.terms import is_unspaced
+from heyaira.continuity.search.terms import is_unspaced, query_terms, terms
 
 # Fewer letters in common are chance, unless a known ending is all that follows them.
 _SHARED = 4
@@ -57,6 +57,13 @@ def lookups(asked: Collection[str]) -> list[Lookup]:
     inner = {term[1] for term in asked if len(term) == 2 and is_unspaced(term)}
     found = (_lookup(term) for term in asked if term[0] not in inner)
     return [each for each in found if each.prefix or each.others]
+
+
+def spellings_in(text: str, query: str) -> dict[str, str]:
+    """The query's terms, and the forms of them that one text has, as `excerpt` takes them."""
+    asked, stored = query_terms(query), set(terms(text))
+    forms = {form: each.term for each in lookups(asked) for form in each.forms_among(stored)}
+    return forms | {term: term for term in asked}
 
 
 @lru_cache(maxsize=20_000)

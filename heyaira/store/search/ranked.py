@@ -38,9 +38,9 @@ from heyaira.store.search.vocabulary import find_forms
 _TERMS_LOOKED_UP = 300
 _WORDS_RANKED = 40
 # Up to this many matching postings, all are scored: for a first page, and for a later one.
-_FEW_POSTINGS, _FEW_FOR_LATER = 2500, 12_000
+_FEW_POSTINGS, _FEW_FOR_LATER = 2500, 25_000
 _EFFORT = postings.Effort(postings=1600, rescored=120)
-_LATER_EFFORT = postings.Effort(postings=3200, rescored=200)
+_LATER_EFFORT = postings.Effort(postings=8000, rescored=500)
 # Where more match, the best are sought until this many are shown, or half as many fill a cursor.
 _SOUGHT = 100
 

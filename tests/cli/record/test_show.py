@@ -15,3 +15,11 @@ def test_status_show_and_search_tell_the_story(client, ask):
     assert "Result commit: abc1234" in ask("show", "R-1").stdout
     found = ask("search", "ISO", "--force", "--json")
     assert [item["id"] for item in found["items"]] == ["M-1"]
+
+
+def test_search_shows_the_place_that_matched(client, ask):
+    filler = "and much else besides " * 40
+    old = remember(client, "Sessions", f"{filler}Authentication is in Redis {filler}")
+    assert "Authentication" in ask("search", "auth").stdout
+    new = remember(client, supersedes=old)
+    assert f"superseded by {new}" in ask("search", old).stdout
