@@ -8,6 +8,7 @@ import msgspec
 
 from heyaira.continuity.project import Entry, Task
 from heyaira.continuity.search.terms import terms
+from heyaira.continuity.search.words import Word
 from heyaira.store import memory
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection, array
@@ -120,7 +121,7 @@ async def _related(db: Connection, caller: Caller, task: Task, repository: str |
     rankings = []
     for subject in subjects:
         factors = Counter({term: subject[term] * rare for term, rare in matches.rarities.items()})
-        strongest = dict((+factors).most_common(_TERMS_RANKED))
+        strongest = [Word(*each) for each in (+factors).most_common(_TERMS_RANKED)]
         rankings.append(
             await postings.score_best(db, caller, scope, matches, strongest, _HITS, _EFFORT)
         )
