@@ -146,7 +146,9 @@ async def _memory_service(stage: Stage, folder: Path, size: int) -> AsyncIterato
             caller, roots, "memory_search", lambda: arguments | {"query": texts.word()}
         )
 
-    command = [programs / "bin/memory", "server", "--streamable-http", "--sse-port"]
+    # Not by its first line, which names the folder where it was installed.
+    script = [programs / "bin/python", programs / "bin/memory"]
+    command = [*script, "server", "--streamable-http", "--sse-port"]
     with (
         (folder / "service.log").open("w") as log,
         listening(command, env=settings, stdout=log, stderr=log) as service,
