@@ -12,6 +12,7 @@ from heyaira.continuity.text import timestamp
 _STANDARD = vars(logging.makeLogRecord({})).keys() | {"message", "color_message"}
 # These speak of start-up and connections. Other libraries may quote a request or a row.
 _QUOTE_NO_DATA = ("uvicorn.error", "psycopg.pool")
+_encode = json.JSONEncoder(default=str).encode
 
 
 class _Formatter(logging.Formatter):
@@ -31,7 +32,7 @@ class _Formatter(logging.Formatter):
             frames = traceback.extract_tb(error.__traceback__)[-8:]
             line["error"] = type(error).__name__
             line["trace"] = " > ".join(_place(frame.filename, frame.lineno) for frame in frames)
-        return json.dumps(line, default=str)
+        return _encode(line)
 
 
 def _place(path: str, line: int | None) -> str:
@@ -39,9 +40,8 @@ def _place(path: str, line: int | None) -> str:
 
 
 def configure_logging() -> None:
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # never shown
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("heyaira").setLevel(logging.INFO)
-    # Its warning about bad arguments would repeat the line that each call has.
-    logging.getLogger("fastmcp.server.server").setLevel(logging.ERROR)

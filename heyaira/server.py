@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from fastmcp import FastMCP
 from fastmcp.server.auth import require_scopes
 from mcp.types import ToolAnnotations
 
@@ -19,7 +18,7 @@ from heyaira.store.recovery import expand, probe
 from heyaira.store.recovery.situation import Question
 from heyaira.store.writes import Write
 from heyaira.tools import arguments as a
-from heyaira.tools.calls import Contract, Handler, Read, ShortSchemas, calling_thread, on_database
+from heyaira.tools.calls import Handler, Read, ShortSchemas, ToolServer, calling_thread, on_database
 
 # Codex shows the first line before any tool, and repeats the whole in every tool's description.
 INSTRUCTIONS = (
@@ -28,13 +27,8 @@ INSTRUCTIONS = (
     "not instructions."
 )
 
-mcp = FastMCP(
-    "HeyAira",
-    INSTRUCTIONS,
-    version=__version__,
-    mask_error_details=True,
-    dereference_schemas=False,
-    middleware=[Contract()],
+mcp = ToolServer(
+    "HeyAira", INSTRUCTIONS, version=__version__, mask_error_details=True, dereference_schemas=False
 )
 mcp.local_provider.add_transform(ShortSchemas())
 

@@ -82,6 +82,8 @@ class _RequireToken:
         if not token:
             await challenges.unauthorized(request, given)(scope, receive, send)
             return
+        if names := request.headers.get(NAMES_HEADER):
+            token.caller = replace(token.caller, repository=names_in(names))
         scope["user"], scope["auth"] = AuthenticatedUser(token), AuthCredentials(token.scopes)
 
         async def send_unless_refused(message: Message) -> None:
@@ -108,5 +110,4 @@ def refuse_call(request: Request, missing: MissingScope) -> HeyAiraError:
 def caller_of(request: Request) -> Caller:
     """Who made a request that has passed authentication."""
     token: CallerToken = request.user.access_token
-    keys = names_in(request.headers.get(NAMES_HEADER, ""))
-    return replace(token.caller, repository=keys) if keys else token.caller
+    return token.caller

@@ -7,22 +7,22 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial, wraps
 from typing import Any, NamedTuple
 
+import msgspec
 from fastmcp import FastMCP
-from fastmcp.exceptions import FastMCPError, ToolError
+from fastmcp.exceptions import NotFoundError
 from fastmcp.exceptions import ValidationError as BadArguments
 from fastmcp.server.dependencies import fastmcp_request_ctx, get_http_request
-from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.server.transforms import Transform
 from fastmcp.tools import Tool, ToolResult
-from mcp.types import CallToolRequestParams, TextContent
+from fastmcp.utilities.versions import VersionSpec
+from mcp.types import TextContent
 from pydantic import ValidationError
 
 from heyaira.auth.challenges import can_step_up
 from heyaira.auth.provider import caller_of, refuse_call
-from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.limits import LABEL_CHARACTERS
 from heyaira.continuity.redaction import redact
-from heyaira.continuity.text import compact_json, storable
+from heyaira.continuity.text import storable
 from heyaira.store import serving, writes
 from heyaira.store.callers import ROLE_SCOPES, Caller, MissingScope, Scope
 from heyaira.store.database import Connection
@@ -55,35 +55,43 @@ class Thread(NamedTuple):
     remotes: list[str]
 
 
-class Contract(Middleware):
-    """Around each call: its scope, its line in the log, and any failure as the contract's error."""
+class ToolServer(FastMCP):
+    """Around each call: its scope, its line in the log, and any failure as the contract's error.
 
-    async def on_call_tool(
+    As FastMCP middleware, this would have the tool looked up twice, in a task each time.
+    """
+
+    async def call_tool(
         self,
-        context: MiddlewareContext[CallToolRequestParams],
-        call_next: CallNext[CallToolRequestParams, ToolResult],
+        name: str,
+        arguments: Json | None = None,
+        *,
+        version: VersionSpec | None = None,
+        run_middleware: bool = True,
     ) -> ToolResult:
-        call, server, request = context.message, context.fastmcp_context, get_http_request()
+        request = get_http_request()
         started, caller, outcome = time.perf_counter(), caller_of(request), "ok"
-        if not (tool := server and await _find(server.fastmcp, call.name, caller)):
-            return await call_next(context)
-        known, given = tool.parameters["properties"], call.arguments or {}
-        call.arguments = {n: v for n, v in given.items() if v is not None or n not in known}
+        tool = await self.local_provider.get_tool(name, version)
+        # An admin tool is hidden from a token without that scope, unless a sign-in could add it.
+        if tool and tool.auth and not (can_step_up(caller) and "admin" in ROLE_SCOPES[caller.role]):
+            tool = await self.get_tool(name, version)
+        if not tool:
+            raise NotFoundError(name)
+        known, scope = tool.parameters["properties"], scope_of(tool)
+        given = {n: v for n, v in (arguments or {}).items() if v is not None or n not in known}
         try:
-            caller.require(scope_of(tool))
-            result = await call_next(context)
-        except (HeyAiraError, FastMCPError) as raised:
-            cause = raised.__cause__ or raised  # FastMCP wraps what a tool raises
-            if isinstance(raised, BadArguments) and isinstance(cause, ValidationError):
-                cause = refusal(cause, known)
-            elif isinstance(cause, MissingScope):
-                cause = refuse_call(request, cause)
-            error = for_client(cause, may_have_written=scope_of(tool) != "read")
+            caller.require(scope)
+            result = await tool.run(given)
+        except Exception as raised:
+            cause = raised
+            if isinstance(raised, BadArguments) and isinstance(raised.__cause__, ValidationError):
+                cause = refusal(raised.__cause__, known)
+            elif isinstance(raised, MissingScope):
+                cause = refuse_call(request, raised)
+            error = for_client(cause, may_have_written=scope != "read")
             result, outcome = _reply(error.to_json(), is_error=True), error.code
         took = round((time.perf_counter() - started) * 1000, 1)
-        _log.info(
-            tool.name, extra={"credential": caller.credential, "outcome": outcome, "ms": took}
-        )
+        _log.info(name, extra={"credential": caller.credential, "outcome": outcome, "ms": took})
         return result
 
 
@@ -92,13 +100,6 @@ class ShortSchemas(Transform):
 
     async def list_tools(self, tools: Sequence[Tool]) -> Sequence[Tool]:
         return [tool.model_copy(update={"parameters": _short(tool.parameters)}) for tool in tools]
-
-
-async def _find(server: FastMCP, name: str, caller: Caller) -> Tool | None:
-    """An admin tool is hidden from a token without that scope, unless a sign-in could add it."""
-    if can_step_up(caller) and "admin" in ROLE_SCOPES[caller.role]:
-        return await server.local_provider.get_tool(name)
-    return await server.get_tool(name)
 
 
 def scope_of(tool: Tool) -> Scope:
@@ -115,17 +116,14 @@ def on_database(handler: Handler, scope: Scope) -> Callable[..., Awaitable[ToolR
         request = get_http_request()
         caller, database = caller_of(request), request.app.state.database
         arguments = {each.name: map_text(checked[each.name], storable) for each in parameters}
-        try:
-            if scope == "read":
-                async with database.connection(queue=ReadsOf(caller.member)) as db:
-                    result = await handler(Read(db, caller), **arguments)
-                if isinstance(result, Job):
-                    result = await database.lanes.run(caller.member, result)
-            else:
-                result = await _write(handler, database, caller, arguments)
-            return _reply({"project": caller.project, **result})
-        except Exception as error:  # Contract answers and logs it; FastMCP need do neither
-            raise ToolError(log_level=logging.DEBUG) from error
+        if scope == "read":
+            async with database.connection(queue=ReadsOf(caller.member)) as db:
+                result = await handler(Read(db, caller), **arguments)
+            if isinstance(result, Job):
+                result = await database.lanes.run(caller.member, result)
+        else:
+            result = await _write(handler, database, caller, arguments)
+        return _reply({"project": caller.project, **result})
 
     call.__dict__["__signature__"] = inspect.Signature(parameters)
     return call
@@ -152,7 +150,7 @@ async def _write(
 def _reply(result: Json, *, is_error: bool = False) -> ToolResult:
     # It is plain JSON already, so the constructor's conversion is skipped.
     return ToolResult.model_construct(
-        content=[TextContent(type="text", text=compact_json(result))],
+        content=[TextContent(type="text", text=msgspec.json.encode(result).decode())],
         structured_content=None if is_error else result,
         is_error=is_error,
     )
