@@ -58,7 +58,7 @@ async def add(write: Write, entry: Entry) -> EntryAdded:
         # A correction belongs where the entry that it corrects did, unless it says otherwise.
         task, repository = task or old.task, repository or old.repository
     entry = replace(entry, task=task, repository=repository)
-    await write.insert("entries", **values_of(entry, *_COLUMNS))
+    write.insert_last("entries", **values_of(entry, *_COLUMNS))
     write.record("entry.added", entry, {"type": entry.type})
     return {"id": entry.id, "created_at": timestamp(write.now)}
 

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal, LiteralString, NamedTuple, TypeVar, cast
 
 import psycopg
-from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from heyaira.continuity.errors import HeyAiraError
@@ -22,12 +22,12 @@ T = TypeVar("T")
 OPERATOR = "[operator]"
 
 # Two statements in one round trip, which rules out a bound parameter.
-_BEGIN = sql.SQL("""
+_BEGIN = """
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SELECT last_event, last_entry, last_task, last_receipt, skipped_to,
            clock_timestamp() AS now
-    FROM projects WHERE id = {} FOR NO KEY UPDATE
-""")
+    FROM projects WHERE id = {:d} FOR NO KEY UPDATE
+"""
 
 
 class Request(NamedTuple):
@@ -53,6 +53,7 @@ class Write:
     events: list[Event] = field(default_factory=list)
     # The records to index, each with its position.
     changed: list[tuple[Entry | Task | Receipt, int]] = field(default_factory=list)
+    last_insert: tuple[str, Row] | None = None
 
     @property
     def author(self) -> str:
@@ -60,9 +61,11 @@ class Write:
         return self.actor or OPERATOR
 
     async def insert(self, table: LiteralString, /, **values: object) -> None:
-        slots = ", ".join(f"%({name})s" for name in values)
-        statement = f"INSERT INTO {table} (project_id, {', '.join(values)}) VALUES (%(p)s, {slots})"
-        await self.db.run(statement, p=self.project_id, **values)
+        await self.db.run(_insertion(table, *values), project=self.project_id, **values)
+
+    def insert_last(self, table: LiteralString, /, **values: object) -> None:
+        """For the one row that the change need not read again: it is sent with the events."""
+        self.last_insert = _insertion(table, *values), values
 
     async def update(self, table: LiteralString, number: int, /, **values: object) -> None:
         # A list is sent in binary, since quoting 5,000 paths takes longer than storing them.
@@ -169,10 +172,11 @@ async def _save(
             "request_hash": f"\\x{request.hash.hex()}",
             "result": result,
         }
+    insertion, values = write.last_insert or ("SELECT", {})
     is_posting_due = await write.db.value(
         bool,
         f"""
-        WITH counted AS (
+        WITH inserted AS ({insertion}), counted AS (
             UPDATE projects SET last_event = %(last_event)s, last_entry = %(last_entry)s,
                                 last_task = %(last_task)s, last_receipt = %(last_receipt)s
             WHERE id = %(project)s
@@ -190,8 +194,15 @@ async def _save(
         events=compact_json(events),
         documents=index.as_parameter(documents),
         **write.counters,
+        **values,
     )
     return bool(is_posting_due)
+
+
+@cache
+def _insertion(table: str, *names: str) -> str:
+    slots = ", ".join(f"%({name})s" for name in names)
+    return f"INSERT INTO {table} (project_id, {', '.join(names)}) VALUES (%(project)s, {slots})"
 
 
 def _digest(value: object) -> bytes:
