@@ -1,17 +1,21 @@
 """A connection to PostgreSQL, and the helpers for writing queries."""
 
 import asyncio
+import select
 import socket
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
-from typing import Any, LiteralString, NamedTuple, TypeVar
+from typing import Any, LiteralString, NamedTuple, TypeVar, cast
 
 import msgspec
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.rows import AsyncRowFactory, class_row, dict_row, scalar_row
 from psycopg.types.json import set_json_loads
+from psycopg.waiting import Ready, Wait
 
 from heyaira.continuity.errors import HeyAiraError
 
@@ -34,6 +38,7 @@ OPTIONS: dict[str, Any] = {
     "connect_timeout": 5,
     "prepare_threshold": None,
 }
+_IN_PLACE_MS = 1
 _LONG_WORK_SECONDS = 120
 _LONG_WORK = """
     SELECT set_config('statement_timeout', %(timeout)s, true),
@@ -52,6 +57,7 @@ class Fetched(NamedTuple):
 
 class Connection(psycopg.AsyncConnection[Row]):
     deadline: asyncio.TimerHandle | None = None
+    is_alone = False  # no other call of this process wanted the database when this one began
 
     async def records(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> list[T]:
         """Each column is a keyword argument of `kind`, so a query that does not fit it fails."""
@@ -111,6 +117,16 @@ class Connection(psycopg.AsyncConnection[Row]):
     async def run(self, query: LiteralString, /, **parameters: Any) -> int:
         """Run a statement and count the rows that it changed."""
         return (await self._execute(dict_row, query, parameters)).rowcount
+
+    async def wait(self, gen: PQGen[T], *limits: Any, **named: Any) -> T:
+        if self.is_alone:
+            gen = _answered_in_place(gen, self)
+        return await super().wait(gen, *limits, **named)
+
+    def has_input(self, within_ms: int = 0) -> bool:
+        poller = select.poll()
+        poller.register(self.pgconn.socket, select.POLLIN)
+        return bool(poller.poll(within_ms))
 
     async def close(self) -> None:
         self._cursors.clear()  # they hold their last parameters, in a cycle with this
@@ -204,6 +220,18 @@ def unavailable(reason: str) -> HeyAiraError:
     return HeyAiraError(
         "unavailable", f"{reason} Try again shortly.", retry_after=RETRY_AFTER_SECONDS
     )
+
+
+def _answered_in_place(steps: PQGen[T], db: Connection) -> PQGen[T]:
+    """Most answers come sooner than the event loop could be left and reached again."""
+    try:
+        wanted, until = next(steps), time.monotonic() + _IN_PLACE_MS / 1000
+        while wanted == Wait.R and time.monotonic() < until and db.has_input(_IN_PLACE_MS):
+            wanted = steps.send(Ready.R)
+        while True:
+            wanted = steps.send((yield wanted))
+    except StopIteration as end:
+        return cast(T, end.value)
 
 
 def _sever(db: Connection) -> None:

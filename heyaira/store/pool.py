@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import select
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -20,6 +19,7 @@ _log = logging.getLogger(__name__)
 # Every query is written for one index. A plan cached while a table was small must not scan it.
 _SESSION = """
     SELECT set_config('jit', 'off', false),
+           set_config('timezone', 'UTC', false),
            set_config('plan_cache_mode', 'force_generic_plan', false),
            set_config('enable_seqscan', 'off', false),
            set_config('enable_bitmapscan', 'off', false),
@@ -93,6 +93,7 @@ class Database:
             is_own = size > QUICK_BYTES
             db = await (self._connect() if is_own else self._borrow())
             db.sever_after(self._timeout)
+            db.is_alone = self._callers == 1
             try:
                 yield db
             except psycopg.errors.ReadOnlySqlTransaction:
@@ -129,7 +130,7 @@ class Database:
 
     async def _borrow(self) -> Connection:
         db = self._spare.pop() if self._spare else await self._pool.getconn()
-        while _was_dropped(db):
+        while db.has_input():  # an idle one has none, unless the server has closed it
             await db.close()
             await self._pool.putconn(db)
             db = await self._pool.getconn()
@@ -175,10 +176,3 @@ class Database:
 def _locked_out() -> LockedOut:
     error = unavailable("Other writes to this project are taking too long. Nothing was written.")
     return LockedOut(error.code, error.message, **error.details)
-
-
-def _was_dropped(db: Connection) -> bool:
-    """An idle connection has nothing to read, unless the server has closed it."""
-    poller = select.poll()
-    poller.register(db.fileno(), select.POLLIN)
-    return bool(poller.poll(0))
