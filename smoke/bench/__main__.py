@@ -1,8 +1,13 @@
-"""The benchmark. DATA is a folder with trackers/ and transcripts/; run it on a quiet machine."""
+"""The benchmark. DATA is a folder with trackers/ and transcripts/; run it on a quiet machine.
+
+Name parts to run only those. With none, it runs all but `million`.
+"""
 
 import os
 import platform
 import random
+import sys
+import time
 from pathlib import Path
 
 import click
@@ -15,7 +20,7 @@ from smoke.bench.texts import Texts
 from smoke.rig.servers import throwaway_server
 
 PARTS = {
-    "tools": tools.beside_the_floor,
+    "tools": tools.every_tool,
     "large": tools.large_records,
     "peers": peers.beside_the_peers,
     "neighbour": scaling.large_neighbour,
@@ -32,7 +37,7 @@ PARTS = {
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--calls", default=300, show_default=True, help="Timed calls for each case.")
+@click.option("--calls", default=200, show_default=True, help="Timed calls for each case.")
 @click.option("--seed", type=int, help="Picks the text and queries. By default, new ones each run.")
 @click.option("--chart", type=click.Path(path_type=Path), help="Write the tools' chart here.")
 def main(data: Path, parts: tuple[str], calls: int, seed: int | None, chart: Path | None) -> None:
@@ -42,7 +47,9 @@ def main(data: Path, parts: tuple[str], calls: int, seed: int | None, chart: Pat
 
     async def run(stage: Stage) -> None:
         for name in chosen:
+            began = time.monotonic()
             await PARTS[name](stage, report)
+            print(f"The part {name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
 
     if "peers" in chosen:
         peers.install()

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from html import escape
 from math import ceil
 
-_LEFT, _WIDTH, _TOP, _BAR, _GAP = 190, 480, 56, 8, 8
+_LEFT, _WIDTH, _TOP, _BAR, _GAP = 190, 480, 40, 8, 8
 _SHADES = ("#a9c9ea", "#5b94cc", "#1d4f86")
 
 
-def draw(times: Mapping[int, Mapping[str, float]], floor: float) -> str:
+def draw(times: Mapping[int, Mapping[str, float]]) -> str:
     """`times` maps a store's size to the milliseconds of each call."""
     names = list(next(iter(times.values())))
     longest = ceil(max(ms for each in times.values() for ms in each.values()))
@@ -35,8 +35,6 @@ def draw(times: Mapping[int, Mapping[str, float]], floor: float) -> str:
                 f'<rect x="{_LEFT}" y="{top}" width="{width}" height="{_BAR}" fill="{shade}"/>'
             ]
     parts += [text(_LEFT - 8, _TOP + n * row + 16, name, "end") for n, name in enumerate(names)]
-    parts += [f'<path d="M{x(floor)} {_TOP - 6}V{bottom}" stroke="#c2410c" stroke-dasharray="4"/>']
-    parts += [text(x(floor), _TOP - 10, "floor")]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{_LEFT + _WIDTH + 30}" '

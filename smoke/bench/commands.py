@@ -91,7 +91,8 @@ async def every_command(main: Stage, report: Report) -> None:
             times[_BASELINE] += [_run(baseline, folder, variables) for _ in range(5)]
     cases = {name: Timings(each) for name, each in times.items()}
     report.heading(f"Commands, on 1,000 entries and a journal of {_MESSAGES:,} messages")
-    report.timings(cases, cases.pop(_BASELINE), _BASELINE)
+    rows = [(name, c.p50, c.p95, c.p50 / cases[_BASELINE].p50) for name, c in cases.items()]
+    report.table(["", "p50 ms", "p95 ms", f"p50 / {_BASELINE}"], rows)
 
 
 def _run(command: list[str | Path], folder: Path, variables: dict[str, str]) -> float:

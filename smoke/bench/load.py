@@ -15,7 +15,7 @@ from smoke.rig.servers import Server
 
 CLIENTS = 64
 PROJECTS = 16
-_SECONDS = 3
+_SECONDS = 2
 _ROUNDS = 3
 # Four reads to one write.
 _MIXES = {
@@ -30,7 +30,7 @@ Step = Callable[[], Awaitable[float]]
 
 async def many_clients(stage: Stage, report: Report) -> None:
     stores = [await stage.new_store(1000) for _ in range(PROJECTS)]
-    loads = {"floor": [[stage.floor_case().step] for _ in range(CLIENTS)]}
+    loads = {}
     for name, mix in _MIXES.items():
         loads[f"{name}, {PROJECTS} projects"] = await _clients(stage, stores, mix)
         loads[f"{name}, one project"] = await _clients(stage, stores[:1], mix)
@@ -38,10 +38,8 @@ async def many_clients(stage: Stage, report: Report) -> None:
     for _ in range(_ROUNDS):
         for name, clients in loads.items():
             rates[name].append(await _calls_a_second(clients))
-    shares = {name: median(each) / median(rates["floor"]) for name, each in rates.items()}
     report.heading(f"{CLIENTS} clients on one worker (any error ends the run)")
-    rows = [(name, round(median(rates[name])), shares[name]) for name in rates]
-    report.table(["", "calls a second", "of the floor"], rows)
+    report.table(["", "calls a second"], [(name, round(median(rates[name]))) for name in rates])
 
 
 async def worker(stage: Stage, report: Report) -> None:
@@ -53,8 +51,7 @@ async def worker(stage: Stage, report: Report) -> None:
             starts.append(since(began) / 1000)
     used = megabytes(stage.server.process.pid)
     report.heading("A worker")
-    print(f"Ready in {median(starts):.2f} s. After all of the above it holds {used:.0f} MB;")
-    print(f"the floor holds {megabytes(stage.floor.pid):.0f} MB.")
+    print(f"Ready in {median(starts):.2f} s. After all of the above it holds {used:.0f} MB.")
     report.target("a worker's start, seconds", median(starts), 3)
     report.target("a worker's memory, MB", used, 150)
 

@@ -30,10 +30,9 @@ async def oauth_steps(stage: Stage, report: Report) -> None:
         )
         for name, whose in callers.items()
     }
-    floor = stage.floor_case()
-    await interleave([floor, *calls.values()], stage.calls)
+    await interleave(list(calls.values()), stage.calls)
     report.heading("OAuth (the steps include an ordinary HTTP client's own time)")
-    report.timings({name: Timings(each) for name, each in times.items()} | calls, floor)
+    report.timings({name: Timings(each) for name, each in times.items()} | calls)
 
 
 def _log_in(http: httpx2.Client, key: str, project: str, times: dict[str, list[float]]) -> str:

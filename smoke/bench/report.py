@@ -20,14 +20,9 @@ class Report:
             cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
             print(f"| {' | '.join(cells)} |", flush=True)
 
-    def timings(
-        self, cases: Mapping[str, Timings], base: Timings, base_name: str = "floor"
-    ) -> None:
-        rows = [
-            (name, case.p50, case.p95, case.cpu_per_call or "", case.p50 / base.p50)
-            for name, case in {base_name: base, **cases}.items()
-        ]
-        self.table(["", "p50 ms", "p95 ms", "CPU ms", f"p50 / {base_name}"], rows)
+    def timings(self, cases: Mapping[str, Timings]) -> None:
+        rows = [(name, case.p50, case.p95, case.cpu_per_call) for name, case in cases.items()]
+        self.table(["", "p50 ms", "p95 ms", "CPU ms"], [(*row, cpu or "") for *row, cpu in rows])
 
     def target(self, name: str, value: float, limit: float, *, at_least: bool = False) -> None:
         met = value >= limit if at_least else value <= limit

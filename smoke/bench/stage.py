@@ -1,6 +1,5 @@
-"""What the benchmark runs on: one HeyAira with its embedded PostgreSQL, and the floor beside it."""
+"""What the benchmark runs on: one HeyAira with its embedded PostgreSQL."""
 
-import os
 import secrets
 import socket
 import subprocess
@@ -10,17 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
-from heyaira.admin.embedded import EmbeddedDatabase
 from heyaira.store.access import projects, tokens
 from heyaira.store.database import connect
 from heyaira.store.writes import Write, perform
 from smoke.bench.texts import Texts
-from smoke.bench.timing import Case, tool_case
 from smoke.bench.wire import MODERN, HttpCaller
 from smoke.rig import seeding
-from smoke.rig.servers import Server, free_port
+from smoke.rig.servers import Server, embedded_database, free_port
 
 OPEN_TASKS = 20
 
@@ -35,7 +31,6 @@ class Store(NamedTuple):
 class Stage:
     server: Server
     database_url: str
-    floor: "Listener"
     texts: Texts
     calls: int  # for each case
     stores: dict[int, Store] = field(default_factory=dict)
@@ -47,9 +42,6 @@ class Stage:
 
     def caller(self, store: Store, revision: str = MODERN) -> HttpCaller:
         return HttpCaller(self.server.port, store.token, revision)
-
-    def floor_case(self, revision: str = MODERN) -> Case:
-        return tool_case(HttpCaller(self.floor.port, "", revision), [self.floor.pid], "nothing")
 
     async def store(self, entries: int) -> Store:
         if entries not in self.stores:
@@ -132,10 +124,8 @@ def listening(command: list[Any], **options: Any) -> Iterator[Listener]:
 
 @contextmanager
 def staged(server: Server, texts: Texts, calls: int) -> Iterator[Stage]:
-    with patch.dict(os.environ, HEYAIRA_HOME=str(server.home)):
-        database = EmbeddedDatabase()
-    with database.running() as url, listening([sys.executable, "-m", "smoke.bench.floor"]) as floor:
-        yield Stage(server, url, floor, texts, calls)
+    with embedded_database(server.home).running() as url:
+        yield Stage(server, url, texts, calls)
 
 
 def _accepts(port: int) -> bool:

@@ -1,4 +1,4 @@
-"""Every tool beside the floor."""
+"""Every tool, as the store and its records grow."""
 
 from collections import deque
 from typing import Any
@@ -8,7 +8,7 @@ from smoke.bench.report import Report
 from smoke.bench.stage import OPEN_TASKS, Stage, Store
 from smoke.bench.texts import LARGE, SMALL
 from smoke.bench.timing import Case, interleave, tool_case
-from smoke.bench.wire import MODERN, REVISIONS
+from smoke.bench.wire import HANDSHAKE, MODERN
 
 SIZES = (1_000, 10_000, 100_000)
 
@@ -63,44 +63,39 @@ async def tool_cases(
     }
 
 
-async def beside_the_floor(stage: Stage, report: Report) -> None:
-    stores = [await stage.store(size) for size in SIZES]
-    floors = {revision: stage.floor_case(revision) for revision in REVISIONS}
+async def every_tool(stage: Stage, report: Report) -> None:
+    # The older revision adds the same to each call, whatever the store's size.
+    measured = [(SIZES[0], HANDSHAKE), *((size, MODERN) for size in SIZES)]
     groups = {
-        (store.entries, revision): await tool_cases(stage, store, revision)
-        for store in stores
-        for revision in REVISIONS
+        (size, revision): await tool_cases(stage, await stage.store(size), revision)
+        for size, revision in measured
     }
-    everything = [*floors.values(), *(case for group in groups.values() for case in group.values())]
+    everything = [case for group in groups.values() for case in group.values()]
     # Among so many cases each starts its turn with cold caches, so a turn must outlast that.
     await interleave(everything, stage.calls, turn=50)
     for (size, revision), cases in groups.items():
         report.heading(f"{size:,} entries, revision {revision}")
-        report.timings(cases, floors[revision])
+        report.timings(cases)
         if size == SIZES[-1]:
             for name, case in cases.items():
-                report.target(f"{name}, {revision}: p95 / p50", case.p95 / case.p50, 3)
+                report.target(f"{name}: p95 / p50", case.p95 / case.p50, 3)
     if report.chart:
         times = {size: {n: case.p50 for n, case in groups[size, MODERN].items()} for size in SIZES}
-        report.chart.write_text(chart.draw(times, floors[MODERN].p50))
+        report.chart.write_text(chart.draw(times))
 
 
 async def large_records(stage: Stage, report: Report) -> None:
     """In a project of their own, so that they do not change the others."""
-    floor, cases = (
-        stage.floor_case(),
-        await tool_cases(stage, await stage.new_store(1000), length=LARGE),
-    )
-    await interleave([floor, *cases.values()], stage.calls // 3)
+    cases = await tool_cases(stage, await stage.new_store(1000), length=LARGE)
+    await interleave(list(cases.values()), stage.calls // 3)
     report.heading(f"Records of {LARGE:,} characters, among 1,000 entries")
-    report.timings(cases, floor)
+    report.timings(cases)
 
 
 async def a_million(stage: Stage, report: Report) -> None:
     small, large = [await tool_cases(stage, await stage.store(size)) for size in (10**5, 10**6)]
-    floor = stage.floor_case()
-    await interleave([floor, *small.values(), *large.values()], stage.calls)
+    await interleave([*small.values(), *large.values()], stage.calls)
     report.heading("1,000,000 entries")
-    report.timings(large, floor)
+    report.timings(large)
     for name in large:
         report.target(f"{name}: 1,000,000 / 100,000", large[name].p50 / small[name].p50, 1.5)

@@ -8,7 +8,6 @@ from typing import Any
 from heyaira.remote.client import ENVELOPE
 
 HANDSHAKE, MODERN = "2025-06-18", "2026-07-28"
-REVISIONS = (HANDSHAKE, MODERN)
 INITIALIZE = {
     "protocolVersion": HANDSHAKE,
     "capabilities": {},
