@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink
@@ -109,8 +111,10 @@ async def search_page(
 
 def _page(entries: list[Entry], wanted: Collection[str], next_cursor: str | None) -> EntryPage:
     room = (RESULT_BYTES - size(next_cursor)) // DEFAULT_PAGE
+    found = [_found(entry, wanted) for entry in entries]
     return {
-        "entries": [shrink(_found(entry, wanted), room) for entry in entries],
+        # Nearly all fit, which msgspec tells several times as fast as `shrink` would.
+        "entries": [shrink(f, room) if len(msgspec.json.encode(f)) > room else f for f in found],
         **page_end(next_cursor),
     }
 
