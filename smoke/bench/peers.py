@@ -6,7 +6,7 @@ import secrets
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,12 @@ for name in ("onnx/model.onnx", "tokenizer.json"):
     shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", name), folder)
 """
 _OURS = {"add": "memory_add", "get": "memory_get", "search": "memory_search, word"}
-# Peer and store size: how many times as fast each call should be. All but the first are the ground
-# that version 0.1.0 held.
+# Peer and store size: how many times as fast each call should be. Apart from the twos, that is the
+# ground which version 0.1.0 held.
 _TARGETS = {
+    (_SERVICE, 1_000): {"add": 7.8, "get": 7.3, "search, exact": 3.3, "search, semantic": 9.9},
     ("server-memory", 1_000): {"add": 2, "get": 2, "search": 2},
     ("server-memory", 10_000): {"add": 18, "get": 16, "search": 15},
-    (_SERVICE, 1_000): {"add": 7.8, "get": 7.3, "search, exact": 3.3, "search, semantic": 9.9},
 }
 # Not more, since each add grows both stores.
 _CALLS = 150
@@ -63,23 +63,30 @@ def install() -> Path:
 
 
 async def beside_the_peers(stage: Stage, report: Report) -> None:
-    """One at a time, so that no peer's idle threads or collections weigh on another's turns."""
-    rows = []
-    for (name, size), targets in _TARGETS.items():
-        start = _memory_service if name == _SERVICE else _server_memory
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="heyaira-peers-")))
+        peers = {}
+        for name, size in _TARGETS:
+            start = _memory_service if name == _SERVICE else _server_memory
+            peers[name, size] = await stack.enter_async_context(start(stage, folder, size))
         # The peers speak only the older revision, so HeyAira is asked in it too.
-        cases = await tool_cases(stage, await stage.new_store(size), HANDSHAKE)
-        ours = {call: cases[tool] for call, tool in _OURS.items()}
-        with tempfile.TemporaryDirectory(prefix="heyaira-peer-") as folder:
-            async with start(stage, Path(folder), size) as its:
-                await interleave([*ours.values(), *its.values()], _CALLS)
-                used = round(megabytes(its["add"].roots[0]))
-        for call, case in its.items():
-            label, own = f"{name}, {size:,} entries, {call}", ours[call.partition(",")[0]]
-            rows.append((label, used, case.p50, case.p95, own.p50, own.p95, case.p50 / own.p50))
-            report.target(label, case.p50 / own.p50, targets[call], at_least=True)
-    report.heading("Beside the peers")
-    report.table(["", "its MB", "its p50", "its p95", "our p50", "our p95", "times as fast"], rows)
+        ours = {}
+        for size in sorted({size for _, size in _TARGETS}):
+            cases = await tool_cases(stage, await stage.new_store(size), HANDSHAKE)
+            ours[size] = {call: cases[tool] for call, tool in _OURS.items()}
+        groups = [*ours.values(), *peers.values()]
+        await interleave([case for group in groups for case in group.values()], _CALLS)
+        report.heading("Beside the peers")
+        rows = []
+        for (name, size), cases in peers.items():
+            for call, case in cases.items():
+                own = ours[size][call.partition(",")[0]]
+                label = f"{name}, {size:,} entries, {call}"
+                rows.append((label, case.p50, case.p95, own.p50, own.p95, case.p50 / own.p50))
+                report.target(label, case.p50 / own.p50, _TARGETS[name, size][call], at_least=True)
+        report.table(["", "its p50", "its p95", "our p50", "our p95", "times as fast"], rows)
+        for (name, size), cases in peers.items():
+            print(f"\n{name}, {size:,} entries: {megabytes(cases['add'].roots[0]):.0f} MB")
 
 
 @asynccontextmanager
