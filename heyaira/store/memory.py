@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from heyaira.continuity import ids
 from heyaira.continuity.budget.cursors import expect_same
 from heyaira.continuity.budget.sizes import present, shrink
@@ -58,7 +60,7 @@ async def add(write: Write, entry: Entry) -> EntryAdded:
         # A correction belongs where the entry that it corrects did, unless it says otherwise.
         task, repository = task or old.task, repository or old.repository
     entry = replace(entry, task=task, repository=repository)
-    await write.insert("entries", **values_of(entry, *_COLUMNS))
+    write.insert_last("entries", **values_of(entry, *_COLUMNS))
     write.record("entry.added", entry, {"type": entry.type})
     return {"id": entry.id, "created_at": timestamp(write.now)}
 
@@ -109,8 +111,10 @@ async def search_page(
 
 def _page(entries: list[Entry], wanted: Mapping[str, str], next_cursor: str | None) -> EntryPage:
     room = (RESULT_BYTES - size(next_cursor)) // DEFAULT_PAGE
+    found = [_found(entry, wanted) for entry in entries]
     return {
-        "entries": [shrink(_found(entry, wanted), room) for entry in entries],
+        # Nearly all fit, which msgspec tells several times as fast as `shrink` would.
+        "entries": [shrink(f, room) if len(msgspec.json.encode(f)) > room else f for f in found],
         **page_end(next_cursor),
     }
 

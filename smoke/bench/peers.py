@@ -36,8 +36,15 @@ for name in ("onnx/model.onnx", "tokenizer.json"):
     shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", name), folder)
 """
 _OURS = {"add": "memory_add", "get": "memory_get", "search": "memory_search, word"}
-# Store size and peer: how many times faster HeyAira should be.
-_TARGETS = {(1_000, _SERVICE): 3, (1_000, "server-memory"): 1, (10_000, "server-memory"): 5}
+# Peer and store size: how many times as fast each call should be. Apart from the twos, that is the
+# ground which version 0.1.0 held.
+_TARGETS = {
+    (_SERVICE, 1_000): {"add": 7.8, "get": 7.3, "search, exact": 3.3, "search, semantic": 9.9},
+    ("server-memory", 1_000): {"add": 2, "get": 2, "search": 2},
+    ("server-memory", 10_000): {"add": 18, "get": 16, "search": 15},
+}
+# Not more, since each add grows both stores.
+_CALLS = 150
 
 
 def install() -> Path:
@@ -59,26 +66,26 @@ async def beside_the_peers(stage: Stage, report: Report) -> None:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="heyaira-peers-")))
         peers = {}
-        for size, name in _TARGETS:
+        for name, size in _TARGETS:
             start = _memory_service if name == _SERVICE else _server_memory
-            peers[size, name] = await stack.enter_async_context(start(stage, folder, size))
+            peers[name, size] = await stack.enter_async_context(start(stage, folder, size))
         # The peers speak only the older revision, so HeyAira is asked in it too.
         ours = {}
-        for size in {size for size, _ in _TARGETS}:
+        for size in sorted({size for _, size in _TARGETS}):
             cases = await tool_cases(stage, await stage.new_store(size), HANDSHAKE)
             ours[size] = {call: cases[tool] for call, tool in _OURS.items()}
         groups = [*ours.values(), *peers.values()]
-        await interleave([case for group in groups for case in group.values()], stage.calls // 2)
+        await interleave([case for group in groups for case in group.values()], _CALLS)
         report.heading("Beside the peers")
         rows = []
-        for (size, name), cases in peers.items():
+        for (name, size), cases in peers.items():
             for call, case in cases.items():
                 own = ours[size][call.partition(",")[0]]
                 label = f"{name}, {size:,} entries, {call}"
                 rows.append((label, case.p50, case.p95, own.p50, own.p95, case.p50 / own.p50))
-                report.target(label, case.p50 / own.p50, _TARGETS[size, name], at_least=True)
-        report.table(["", "its p50", "its p95", "our p50", "our p95", "times faster"], rows)
-        for (size, name), cases in peers.items():
+                report.target(label, case.p50 / own.p50, _TARGETS[name, size][call], at_least=True)
+        report.table(["", "its p50", "its p95", "our p50", "our p95", "times as fast"], rows)
+        for (name, size), cases in peers.items():
             print(f"\n{name}, {size:,} entries: {megabytes(cases['add'].roots[0]):.0f} MB")
 
 
@@ -146,7 +153,9 @@ async def _memory_service(stage: Stage, folder: Path, size: int) -> AsyncIterato
             caller, roots, "memory_search", lambda: arguments | {"query": texts.word()}
         )
 
-    command = [programs / "bin/memory", "server", "--streamable-http", "--sse-port"]
+    # Not by its first line, which names the folder where it was installed.
+    script = [programs / "bin/python", programs / "bin/memory"]
+    command = [*script, "server", "--streamable-http", "--sse-port"]
     with (
         (folder / "service.log").open("w") as log,
         listening(command, env=settings, stdout=log, stderr=log) as service,
