@@ -6,7 +6,7 @@ DEVELOPMENT := .venv/.development
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run dev test test-slow check format docs smoke experiment browser logins conformance tls clients \
-	installs journal-kills chaos input-limits load postgres-setups wheels evaluate bench bench-local
+	installs journal-kills chaos input-limits load postgres-setups wheels evaluate bench
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HeyAira needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
@@ -101,10 +101,7 @@ evaluate: $(RUNTIME)
 	$(BIN)/python -m smoke.quality.token_counts $(NEEDED_DATA)
 	$(BIN)/python -m smoke.quality.takeover $(NEEDED_DATA) --held-out
 
-bench: bench-local
-	$(BIN)/python -m smoke.bench.steering $(NEEDED_DATA)
+bench: $(RUNTIME)
+	$(BIN)/python -m smoke.bench.waits $(NEEDED_DATA)
+	$(BIN)/python -m smoke.bench.probe $(NEEDED_DATA)
 	$(BIN)/python -m smoke.bench $(NEEDED_DATA) $(ARGS)
-
-bench-local: $(RUNTIME)
-	$(BIN)/python -m smoke.bench.append
-	$(BIN)/python -m smoke.bench.hooks

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 import uvloop
 
-from smoke.bench import commands, load, logins, peers, scaling, tools
+from smoke.bench import commands, later_pages, load, logins, peers, scaling, tools
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
 from smoke.bench.texts import Texts
@@ -23,6 +23,7 @@ PARTS = {
     "tools": tools.every_tool,
     "large": tools.large_records,
     "peers": peers.beside_the_peers,
+    "pages": later_pages.measure,
     "neighbour": scaling.large_neighbour,
     "history": scaling.long_history,
     "sync": scaling.sync,

@@ -1,6 +1,7 @@
 """Each command as a whole process, beside starting Python with its libraries."""
 
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -9,15 +10,17 @@ from collections import defaultdict
 from pathlib import Path
 from unittest.mock import patch
 
+from heyaira.continuity.records import Message, Role, message_id
+from heyaira.continuity.text import timestamp
 from heyaira.journal.place import Journal
-from smoke.bench.append import fill
+from heyaira.journal.writing import write
 from smoke.bench.report import Report
 from smoke.bench.stage import Stage, staged
 from smoke.bench.timing import Timings, since
 from smoke.rig.servers import throwaway_server
 
 _ROUNDS = 5
-_MESSAGES = 2000
+_MESSAGES, _SESSION_MESSAGES = 2000, 200
 _BASELINE = "python"
 # In an order in which each finds what it needs. {n} is the round, {project} has 1,000 entries.
 _COMMANDS = """
@@ -79,7 +82,7 @@ async def every_command(main: Stage, report: Report) -> None:
         variables |= {"HEYAIRA_URL": server.url, "HEYAIRA_TOKEN": store.token}
         variables.pop("PYTHONDONTWRITEBYTECODE", None)
         with patch.dict(os.environ, HEYAIRA_HOME=str(server.home)):
-            fill(Journal(folder), _MESSAGES)
+            _fill(Journal(folder), _MESSAGES)
         names = {"project": store.name, "scratch": scratch, "transcript": main.texts.transcript}
         for number in range(_ROUNDS):
             for line in _COMMANDS:
@@ -93,6 +96,30 @@ async def every_command(main: Stage, report: Report) -> None:
     report.heading(f"Commands, on 1,000 entries and a journal of {_MESSAGES:,} messages")
     rows = [(name, c.p50, c.p95, c.p50 / cases[_BASELINE].p50) for name, c in cases.items()]
     report.table(["", "p50 ms", "p95 ms", f"p50 / {_BASELINE}"], rows)
+
+
+def _fill(journal: Journal, messages: int) -> None:
+    """Sessions of made-up messages, of about 60 words with a natural spread of frequencies."""
+    chance = random.Random(1)
+    for first in range(0, messages, _SESSION_MESSAGES):
+        session = []
+        for number in range(first, min(messages, first + _SESSION_MESSAGES)):
+            role: Role = "assistant" if number % 2 else "user"
+            words = (f"w{int(20_000 ** chance.random())}" for _ in range(chance.randint(5, 115)))
+            session.append(
+                Message(
+                    kind="message",
+                    id=message_id("bench", str(number), role),
+                    session=f"thread-{first // _SESSION_MESSAGES}",
+                    agent="bench",
+                    role=role,
+                    status="complete",
+                    revision=1,
+                    text=" ".join(words),
+                    at=timestamp(),
+                )
+            )
+        write(journal, session)
 
 
 def _run(command: list[str | Path], folder: Path, variables: dict[str, str]) -> float:

@@ -1,28 +1,20 @@
-"""What a search's later pages cost, against its first.
+"""What a search's later pages cost, against its first."""
 
-Usage: python -m smoke.bench.later_pages DATA [ENTRIES]
-"""
-
-import asyncio
-import sys
 from collections.abc import Callable
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 from smoke.bench.report import Report
-from smoke.bench.stage import Stage, Store, staged
-from smoke.bench.texts import Texts
+from smoke.bench.stage import Stage, Store
 from smoke.bench.timing import Case, interleave, tool_case
-from smoke.rig.servers import throwaway_server
 
 TARGET = 3
 _PAGES = (1, 2, 5, 20)
 _QUERIES = 15
 
 
-async def measure(stage: Stage, report: Report, entries: int = 100_000) -> None:
-    store = await stage.store(entries)
+async def measure(stage: Stage, report: Report) -> None:
+    store = await stage.store(100_000)
     report.heading(f"A search's pages at {store.entries:,} entries, p50 ms")
     rows, worst = [], 0.0
     for tool in ("memory_search", "context_expand"):
@@ -51,17 +43,6 @@ async def _pages(stage: Stage, store: Store, tool: str, query: Callable[[], str]
             if len(searches) == _QUERIES:
                 break
     else:
-        raise SystemExit(f"Too few searches have {_PAGES[-1]} pages. Give more entries.")
+        raise SystemExit(f"Too few searches have {_PAGES[-1]} pages.")
     turns = (cycle([calls[page - 1] for calls in searches]) for page in _PAGES)
     return [tool_case(caller, stage.roots, tool, each.__next__) for each in turns]
-
-
-def main(data: Path, entries: int = 50_000) -> None:
-    report = Report()
-    with throwaway_server() as server, staged(server, Texts(data, seed=1), calls=0) as stage:
-        asyncio.run(measure(stage, report, entries))
-    report.conclude()
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
