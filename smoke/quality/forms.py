@@ -7,7 +7,8 @@ and are no estimate for other text.
 # By language. Each pair is tried both ways, and all of them are stored side by side.
 FORMS = {
     "English": "auth/authentication config/configuration repo/repository env/environment "
-    "impl/implementation postgres/PostgreSQL db/database init/initialization",
+    "impl/implementation postgres/PostgreSQL db/database init/initialization "
+    "mem/memory fail/failure decide/decision",
     "Russian": "очереди/очередь ошибок/ошибка кэш/кэша сервер/серверами задачу/задач "
     "настроить/настройки баг/баги",
     "Ukrainian": "черга/черги з'єднання/з'єднанням користувач/користувачів",
@@ -15,6 +16,7 @@ FORMS = {
     "prüfen/Prüfung Fehlers/Fehlern Datenbank/Datenbankverbindung",
     "French": "travail/travaux déployer/déployé requête/requêtes chiffrer/chiffrons",
     "Spanish": "conexión/conexiones guardar/guardado borrar/borramos nuevo/nuevas",
+    "Portuguese": "conexão/conexões salvar/salvou",
     "Italian": "errore/errori tabella/tabelle salvare/salvato",
     "Polish": "kolejka/kolejce plik/plików baza/bazy użytkownik/użytkownikami błąd/błędy",
     "Czech": "fronta/frontě soubor/souborů chyba/chyby",

@@ -155,6 +155,20 @@ def test_other_forms_are_found_below_the_word_and_shown(journal):
     assert found("catalog") == []
 
 
+def test_names_that_begin_with_a_word_do_not_crowd_out_its_forms(journal):
+    say(journal, " ".join(f"repo_{a}{b}" for a in "bcdfg" for b in "fghjklmp"), "names")
+    say(journal, "Repository", "other")
+    for query in ("repo", "repo redis"):
+        assert "Repository" in [item["text"] for item in items(journal, query=query)]
+
+
+def test_its_session_does_not_lift_a_form_above_the_word(journal):
+    for text in ["auth", *"vwxyz", "authentication"]:
+        say(journal, text, "strong")
+    say(journal, "auth " + "and much else besides " * 200, "weak")
+    assert items(journal, query="auth")[-1]["text"] == "authentication"
+
+
 def test_search_ranks_follows_revisions_and_keeps_to_a_session(journal):
     write(
         journal, conversation(["The weather is fine"] * 8 + ["Picked Postgres for its row locks"])

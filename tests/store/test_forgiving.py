@@ -60,6 +60,33 @@ def test_the_weakest_exact_match_is_above_the_best_form(client, limit):
     assert found(client, "memory_search", "auth", limit=limit) == [*exact, both, *loose]
 
 
+@pytest.mark.parametrize("is_posted", [False, True])
+def test_names_that_begin_with_a_word_do_not_crowd_out_its_forms(project, client, is_posted):
+    names = [f"repo_{a}{b}" for a in "bcdfg" for b in "fghjklmp"]
+    names += [f"auth.{n}.py" for n in range(420 if is_posted else 0)]
+    exact = remember(client, "Entry", " ".join(["auth", *names]))
+    wanted = remember(client, "Entry", "Authentication has its own repository")
+    if is_posted:
+        project.run(lambda db: reindex(db, project.id))
+    for query in ("auth", "repo", "auth repo"):
+        assert sorted(found(client, "context_expand", query, budget=300)) == [exact, wanted]
+
+
+def test_a_small_budget_gives_up_forms_before_words(client):
+    words = "authentication configuration repository implementation performance certificate "
+    words += "parameters specification production administrator"
+    exact = {remember(client, "Entry", word) for word in words.split()}
+    remember(client, "Entry", "auth config repo impl perf cert param spec prod admin")
+    assert exact <= set(found(client, "context_expand", words, budget=300))
+
+
+def test_its_session_does_not_lift_a_form_above_the_word(client):
+    said = [message(str(n), text) for n, text in enumerate(["auth", *"vwxyz", "authentication"])]
+    send(client, *said, message("weak", f"auth {FILLER}", "other"))
+    seen = found(client, "context_expand", "auth")
+    assert seen.index("weak") < seen.index("6")
+
+
 def test_a_word_counts_once_however_many_forms_a_record_has(client):
     exact = remember(client, "Entry", "очереди задач: первая, вторая")
     many = remember(client, "Entry", "очередь задач: очередью, очередям")

@@ -6,11 +6,13 @@ All is spelled as terms are: without accents, and with what an English stemmer l
 # Patterns between spaces. Some start with the stem's last letter, since it changes: kolejka,
 # kolejce. Two endings must be of one language, or `contents` would be a form of `continue`.
 ENDINGS = {
+    "English": "ur ag [dsz]i?",  # what its stemmer leaves apart: fail, failure; decide, decision
     "German, Dutch": "e[mnrst]? e[lr]n ens? e?st(?:e[mnrs]?)? e?t(?:e[mnrst]?)? end(?:e[mnrs]?)? "
     "n ung(?:en)? ingen d(?:en?)?",
     "Scandinavian": "[ae][nrt]? [aeo]r(?:n[ae])? en[ae] n t [ae]?d and",
     "French": "e[erz]? ee i[erst]? on ent ant ai(?:en)?t i?l ux x",
-    "Spanish, Portuguese": "[aeio][mnrs]? [ai]d[ao] [aei]ndo [aei]mo aron a?cion a?c(?:ao|oe)",
+    "Spanish, Portuguese": "[aeio][mnrs]? [ai]d[ao] [aei]ndo [aei]mo aron a?cion "
+    "(?:a?c)?(?:ao|oe) ou",
     "Italian": "h?[aeio] [aei]r [aiu]t[aeio]? [ae]ndo iamo [ao]no a?zioni?",
     "Romanian": "[aei] ul(?:ui)? i?lor [ei]l uri(?:l|lor)? ii ei ea",
     "Slavic": "(?:e?[kc]|[tdzn]|ci|dz|rz)?(?:[aeiou]|i[aeu]|o[muvw]|a(?:ch|mi?)|owie?|i?em|ech) "
@@ -67,13 +69,22 @@ CLIPPED = {
     "doc": "document",
     "env": "environ",
     "err": "error",
+    "gen": "generat",
+    "idx": "index",
+    "img": "imag",
     "lib": "librari",
     "max": "maximum",
+    "mem": "memori",
     "min": "minimum",
     "msg": "messag",
+    "num": "number",
+    "opt": "option",
     "pkg": "packag",
     "ref": "refer",
     "req": "request",
+    "src": "sourc",
+    "str": "string",
     "tmp": "temporari",
+    "txn": "transact",
     "var": "variabl",
 }

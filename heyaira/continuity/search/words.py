@@ -10,7 +10,7 @@ from heyaira.continuity.search.terms import terms
 COMMON = 200
 # How many of a query's words are looked for in other forms, and in how many each.
 FORGIVEN = 24
-_FORMS, _FORMS_ALONE = 12, 32
+_FORMS, MOST_FORMS = 12, 32
 
 OPENING_CHARACTERS = 300
 # The weight that a word gains by coming first. Half of it is left after so many terms.
@@ -37,7 +37,7 @@ class Word(NamedTuple):
 
 def lone_word(term: str, forms: Sequence[str] = ()) -> Word:
     """Rarity cannot change its order. The weakest exact match is above the best form."""
-    return Word(term, MAX_WEIGHT + 1, forms[:_FORMS_ALONE], 1)
+    return Word(term, MAX_WEIGHT + 1, forms[:MOST_FORMS], 1)
 
 
 def new_forms(asked: Sequence[str], found: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -77,11 +77,6 @@ def factors(words: Iterable[Word]) -> dict[str, int]:
 def spellings(words: Iterable[Word]) -> dict[str, str]:
     """Every term that can match, with the asked one that it stands for."""
     return {term: word.term for word in words for term in (word.term, *word.forms)}
-
-
-def credits(words: Iterable[Word], weights: Mapping[str, int]) -> dict[str, float]:
-    """What each word that a record has adds to its score."""
-    return {word.term: credit for word in words if (credit := word.credit(weights))}
 
 
 def opening_credit(words: Iterable[Word], title: str, opening: str) -> int:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from heyaira.continuity.budget.cursors import foreign_cursor
@@ -11,8 +11,8 @@ from heyaira.continuity.search.forms import Lookup, lookups
 from heyaira.continuity.search.words import (
     COMMON,
     FORGIVEN,
+    MOST_FORMS,
     Word,
-    credits,
     lone_word,
     new_forms,
     weigh_words,
@@ -55,7 +55,7 @@ def words_of(index: Database, asked: Sequence[str]) -> list[Word]:
     index.execute("CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab (main, terms, row)")
     counts = {term: _count(index, term) for term in asked}
     forms = {
-        each.term: each.forms_among(_alike(index, each))
+        each.term: _forms(index, each)
         for each in lookups(asked)[:FORGIVEN]
         if len(asked) == 1 or counts[each.term] < COMMON
     }
@@ -100,8 +100,8 @@ def rank(
         scope | {"best": compact_json(candidates)},
     )
     event_at = {turn: event for event, turn in near}
-    own = {turn: credits(words, _weights(index, event)) for turn, event in event_at.items()}
-    scores = scores_in_context(own, len(words))
+    own = {turn: _weights(index, event) for turn, event in event_at.items()}
+    scores = scores_in_context(own, words)
     best = sorted(scores, key=lambda turn: (scores[turn], event_at[turn]), reverse=True)
     return list(dict.fromkeys([*(event_at[turn] for turn in best), *exact, *by_form]))
 
@@ -110,12 +110,18 @@ def _count(index: Database, term: str) -> int:
     return int(column(index, "SELECT count(*) FROM terms(?)", (f'"{term}"',))[0])
 
 
-def _alike(index: Database, wanted: Lookup) -> set[str]:
-    found = {other for other in wanted.others if _count(index, other)}
+def _forms(index: Database, wanted: Lookup) -> list[str]:
+    """The nearest that add a record to those of the word itself, as `auth_token` does not."""
+    found = set(wanted.others)
     if wanted.prefix:
         between = "SELECT term FROM vocabulary WHERE term >= ? AND term <= ?"
         found.update(column(index, between, (wanted.prefix, wanted.prefix + "\U0010ffff")))
-    return found
+    adding = (
+        form
+        for form in wanted.forms_among(found)
+        if column(index, "SELECT 1 FROM terms(?) LIMIT 1", (f'"{form}" NOT "{wanted.term}"',))
+    )
+    return list(islice(adding, MOST_FORMS))
 
 
 def _weights(index: Database, event: int) -> dict[str, int]:

@@ -5,7 +5,7 @@ place to go on from, and any other page the list of what it showed: no gap and n
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain
@@ -147,7 +147,7 @@ async def _rank_words(
     forms = new_forms(asked, await find_forms(db, caller, scope, ranking.snapshot, asked))
     matches = await postings.count_matches(db, caller, scope, [*chain(asked, *forms.values())])
     words = weigh_words(asked, forms, matches.by_term, matches.total)
-    ranking.words = _fitted(words, ranking.budget)
+    ranking.words = _fitted(words, ranking.budget, matches.by_term)
     matching = matches.of(factors(ranking.words)).total()
     if matching > _FEW_POSTINGS and scope.task is None:
         ranking.order = Order.STRONGEST if len(ranking.terms) == 1 else Order.SOUGHT
@@ -194,11 +194,12 @@ async def _score(
     ranking.hits = await postings.score_all(db, caller, scope, snapshot, words, limit, after, skip)
 
 
-def _fitted(words: Sequence[Word], budget: int) -> list[Word]:
-    """As many as fit in a cursor, and at least one. Far forms go first, then common words."""
-    kept = sorted(words, key=lambda word: -word.factor)[:_WORDS_RANKED]
+def _fitted(words: Sequence[Word], budget: int, stored: Container[str] = ()) -> list[Word]:
+    """As many as fit in a cursor, and at least one. No form takes the room of a `stored` word."""
+    kept = sorted(words, key=lambda word: (word.term not in stored, -word.factor))[:_WORDS_RANKED]
     while kept and cost("~".join(_pinned(kept))) > budget // 5:
-        if (most := max(len(word.forms) for word in kept)) > 1:
+        most = max(len(word.forms) for word in kept)
+        if most > 1 or (most and kept[-1].term in stored):
             kept = [word._replace(forms=word.forms[: most * 2 // 3]) for word in kept]
         elif len(kept) > 1:
             kept.pop()

@@ -5,13 +5,7 @@ from collections.abc import Sequence
 
 from heyaira.continuity import ids
 from heyaira.continuity.search.conversation import REACH, scores_in_context
-from heyaira.continuity.search.words import (
-    OPENING_CHARACTERS,
-    Word,
-    credits,
-    factors,
-    opening_credit,
-)
+from heyaira.continuity.search.words import OPENING_CHARACTERS, Word, factors, opening_credit
 from heyaira.continuity.text import compact_json
 from heyaira.store.callers import Caller
 from heyaira.store.database import FENCE, Connection, array
@@ -107,7 +101,6 @@ async def in_context(
         keys=array({key + step for key in messages for step in range(-REACH, REACH + 1)}),
         terms=compact_json(list(factors(words))),
     )
-    weights = found["weights"] or {}
-    credited = {int(key): credits(words, own) if own else {} for key, own in weights.items()}
-    scored = [Hit(score, key) for key, score in scores_in_context(credited, len(words)).items()]
+    weights = {int(key): own or {} for key, own in (found["weights"] or {}).items()}
+    scored = [Hit(score, key) for key, score in scores_in_context(weights, words).items()]
     return sorted(others + scored, reverse=True)

@@ -10,9 +10,12 @@ from heyaira.store.database import FENCE, Connection
 from heyaira.store.search.postings import CHANGED
 from heyaira.store.search.scope import CATEGORIES, Scope, Snapshot
 
-# How many terms that begin alike are read, in each category.
-_ALIKE = 400
+# How many terms that begin alike are read in each category, and how many records of a lone word.
+_ALIKE, _HOLDERS_ALONE = 400, 1000
 _IN_CATEGORY = "project_id = %(project)s AND owner = member AND shelf = s.shelf"
+# Records that have the word itself are passed over, or names such as `auth_token` and `auth.py`,
+# which add no record to those of `auth`, would crowd out `authentication`.
+_NEXT_TERM = f"SELECT min(term) FROM postings WHERE {_IN_CATEGORY} AND record <> ALL (holders)"
 
 
 async def find_forms(
@@ -25,38 +28,42 @@ async def find_forms(
     found = await db.one(
         f"""
         WITH RECURSIVE {CATEGORIES}, {CHANGED}, wanted AS MATERIALIZED (
-            SELECT word, prefix COLLATE "C" AS prefix, others
-            FROM json_to_recordset(%(wanted)s::json) AS (word text, prefix text, others text[])
-            WHERE %(alone)s OR {COMMON} > (
-                SELECT coalesce(sum((
-                    SELECT documents FROM term_estimates
-                    WHERE {_IN_CATEGORY} AND term = word COLLATE "C")), 0)
-                FROM categories s)
-        ), alike (shelf, member, prefix, found, step) AS (
+            SELECT * FROM (
+                SELECT word, prefix COLLATE "C" AS prefix, others, ARRAY(
+                    SELECT record FROM categories s, LATERAL (
+                        SELECT record FROM postings
+                        WHERE {_IN_CATEGORY} AND term = word COLLATE "C" {FENCE}) held
+                    LIMIT CASE WHEN %(alone)s THEN {_HOLDERS_ALONE} ELSE {COMMON} END) AS holders
+                FROM json_to_recordset(%(wanted)s::json) AS (word text, prefix text, others text[])
+                {FENCE}
+            ) asked
+            WHERE %(alone)s OR cardinality(holders) < {COMMON}
+        ), alike (shelf, member, prefix, holders, found, step) AS (
             -- From each term to the next, in one step of the index however many records have it.
-            SELECT shelf, member, prefix, (
-                SELECT min(term) FROM postings WHERE {_IN_CATEGORY} AND term >= prefix), 1
-            FROM categories s, (SELECT DISTINCT prefix FROM wanted WHERE prefix IS NOT NULL) p
+            SELECT shelf, member, prefix, holders, ({_NEXT_TERM} AND term >= prefix), 1
+            FROM categories s, wanted WHERE prefix IS NOT NULL
             UNION ALL
-            SELECT shelf, member, prefix, (
-                SELECT min(term) FROM postings WHERE {_IN_CATEGORY} AND term > found), step + 1
+            SELECT shelf, member, prefix, holders, ({_NEXT_TERM} AND term > found), step + 1
             FROM alike s WHERE found ^@ prefix AND step < {_ALIKE}
-        ), others AS MATERIALIZED (
-            SELECT DISTINCT unnest(others) COLLATE "C" AS other FROM wanted
         )
         SELECT (SELECT json_agg(word) FROM wanted) AS words, (
             SELECT json_agg(found) FROM (
                 SELECT found FROM alike WHERE found ^@ prefix
-                UNION
-                SELECT other FROM others, categories s, LATERAL (
-                    SELECT FROM postings WHERE {_IN_CATEGORY} AND term = other LIMIT 1) held
-                UNION
+                UNION ALL
+                SELECT other FROM wanted, unnest(others) other, categories s, LATERAL (
+                    SELECT FROM postings
+                    WHERE {_IN_CATEGORY} AND term = other COLLATE "C" LIMIT 1) held
+                UNION ALL
                 SELECT term FROM (
-                    SELECT jsonb_object_keys(weights) COLLATE "C" AS term FROM unposted
-                    WHERE EXISTS (SELECT FROM wanted) {FENCE}
-                ) waiting
-                WHERE term ^@ ANY (ARRAY(SELECT prefix FROM wanted))
-                   OR term IN (SELECT other FROM others)
+                    SELECT prefixes, jsonb_object_keys(whole) COLLATE "C" AS term FROM (
+                        SELECT whole,
+                               ARRAY(SELECT prefix FROM wanted WHERE NOT whole ? word) AS prefixes
+                        FROM (SELECT weights || '{{}}' AS whole FROM unposted {FENCE}) fetched
+                        WHERE EXISTS (SELECT FROM wanted) {FENCE}
+                    ) waiting
+                ) listed
+                WHERE term ^@ ANY (prefixes)
+                   OR term IN (SELECT unnest(others) COLLATE "C" FROM wanted)
             ) stored
         ) AS terms
         """,
@@ -66,5 +73,5 @@ async def find_forms(
         ),
         alone=len(asked) == 1,
     )
-    words, stored = found["words"] or (), found["terms"] or ()
+    words, stored = found["words"] or (), set(found["terms"] or ())
     return {each.term: each.forms_among(stored) for each in wanted if each.term in words}
