@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from heyaira.continuity.records import GitState
 from heyaira.git.changed_paths import as_git_spells
 from heyaira.git.commits import Clone
 
@@ -18,27 +19,28 @@ _FIRST_BATCH, _LARGEST_BATCH = 500, 8000
 
 
 def gone_paths(
-    clone: Clone, given: Sequence[str], has_all_its_files: Callable[[], bool]
+    clone: Clone, given: Sequence[str], state: GitState | None
 ) -> Iterator[tuple[str, str | None]]:
     """Each with its new name, if any. The latest come first, so stopping early loses least."""
     given = [path for path in given if not os.path.lexists(clone.folder / path)]
     if not given:
         return
-    top = Path(clone.read("rev-parse", "--show-toplevel"))
+    top = Path(state["work_tree"] if state else clone.read("rev-parse", "--show-toplevel"))
     clone = Clone(top, deadline=clone.deadline)
     spelled = {path: as_git_spells(path, top) for path in given}
     names = {n for n in spelled.values() if n[0] != "/" and not os.path.lexists(top / n)}
     if not names:
         return
     history = _committed_deletions(clone)
-    removed = [] if has_all_its_files() else _uncommitted_deletions(clone)
+    removed = [] if state and _has_all_its_files(state) else _uncommitted_deletions(clone)
     deletions: Deletions = defaultdict(list)
     present: set[str] | None = None  # slow to list, and most names were never a file's
     for age, (comparison, deleted) in enumerate(chain([(_UNCOMMITTED, removed)], history)):
         for path in deleted:
             deletions[path].append((age, comparison))
         if present is None and _matches(names, deleted):
-            present = set(clone.read("ls-files", "-z").split("\0")).difference(removed)
+            tracked = clone.read("ls-files", "-z", "--with-tree=HEAD")
+            present = set(tracked.split("\0")).difference(removed)
             names -= _matches(names, present).keys()
         for name, files in _matches(names, deleted).items():
             names.remove(name)
@@ -47,6 +49,12 @@ def gone_paths(
                 yield from ((path, new_name) for path in given if spelled[path] == name)
         if not names:
             return
+
+
+def _has_all_its_files(state: GitState) -> bool:
+    return state["dirty_total"] == len(state["dirty_paths"]) and all(
+        os.path.lexists(Path(state["work_tree"], path)) for path in state["dirty_paths"]
+    )
 
 
 def _uncommitted_deletions(clone: Clone) -> list[str]:

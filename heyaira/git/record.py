@@ -3,10 +3,8 @@
 Each gives what can be found out by the clone's deadline.
 """
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from heyaira.continuity.briefing.cited import Cited, Standing
 from heyaira.continuity.errors import HeyAiraError
@@ -28,17 +26,11 @@ def check_commits(clone: Clone, cited: Sequence[Cited]) -> dict[Cited, Standing]
 
 
 def check_paths(
-    clone: Clone, paths: Sequence[str], state: Callable[[], GitState | None] = lambda: None
+    clone: Clone, paths: Sequence[str], state: GitState | None = None
 ) -> dict[str, str | None]:
     """Those that are gone, with their new names. The `state` may spare a look at every file."""
     gone = {}
     with suppress(HeyAiraError):
-        for path, new_name in gone_paths(clone, paths, lambda: _has_all_its_files(state())):
+        for path, new_name in gone_paths(clone, paths, state):
             gone[path] = new_name
     return gone
-
-
-def _has_all_its_files(state: GitState | None) -> bool:
-    if not state or state["dirty_total"] > len(state["dirty_paths"]):
-        return False
-    return all(os.path.lexists(Path(state["work_tree"], path)) for path in state["dirty_paths"])

@@ -74,8 +74,11 @@ def gather(
     )
     if head.result(0) is not None:
         checks = _CHECKS * (1 if is_glance else patience)
-        deadline = min(began + _CHECKED_BY * patience, time.monotonic() + checks)
-        situation = checked(situation, deadline, lambda: git.result(git_by))
+        situation = checked(
+            situation,
+            lambda: min(began + _CHECKED_BY * patience, time.monotonic() + checks),
+            lambda: git.result(git_by),
+        )
     return replace(situation, git=git.result(server_by))
 
 

@@ -24,15 +24,20 @@ _TIDYING_SECONDS = 0.1  # for ending a Git that has run out of time
 
 
 def checked(
-    situation: Situation, deadline: float, state: Callable[[], GitState | None]
+    situation: Situation, deadline: Callable[[], float], state: Callable[[], GitState | None]
 ) -> Situation:
-    """With what Git can tell by the deadline, a time on `time.monotonic()`.
+    """With what Git can tell in time. `deadline` is for a check that begins now.
 
     The first work is checked first. Work that proves merged makes way for other work, which is
     then checked in its turn.
     """
-    folder = Path(situation.work_tree)
-    clone = Clone(folder, _default_branch(situation, folder, deadline), deadline)
+    folder, until = Path(situation.work_tree), deadline()
+    clone = Clone(folder, _default_branch(situation, folder, until), until)
+
+    def find_gone(paths: list[str]) -> dict[str, str | None]:
+        known = state()  # the wait for it is no part of their time
+        return check_paths(Clone(folder, deadline=deadline()), paths, known)
+
     asked: set[Cited | str] = set()
     errands = []
     while True:
@@ -40,7 +45,7 @@ def checked(
         choice = briefing.choice
         entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
         if paths := [path for entry in entries for path in paths_in(entry) if path not in asked]:
-            errands.append(Errand(partial(check_paths, clone, paths, state)))
+            errands.append(Errand(partial(find_gone, paths)))
         first, others = (
             [place for place in _places(works) if place not in asked]
             for works in ((choice.task, choice.thread), choice.other_threads)
@@ -52,7 +57,8 @@ def checked(
         situation = replace(situation, findings=GitFindings(standings, {}))
     gone: dict[str, str | None] = {}
     for errand in errands:
-        gone |= errand.result_at(deadline + _TIDYING_SECONDS) or {}
+        state()  # before which its time does not begin
+        gone |= errand.result_at(deadline() + _TIDYING_SECONDS) or {}
     return replace(situation, findings=situation.findings._replace(gone=gone))
 
 

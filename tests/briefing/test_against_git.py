@@ -66,6 +66,16 @@ def test_a_slow_status_costs_neither_the_branch_nor_the_checks(here, client, tmp
     assert f"{commit[:12]} has not been pushed" in text
 
 
+def test_waiting_for_the_status_does_not_use_up_the_time_for_paths(here, client, tmp_path):
+    remember(client, "Uploads start in upload.py", type="decision")
+    (here.folder / "upload.py").unlink()
+    (programs := tmp_path / "bin").mkdir()
+    slow = 'case "$5" in status) sleep 0.6;; diff-index) sleep 0.15;; esac'
+    (programs / "git").write_text(f'#!/bin/sh\n{slow}\nexec {shutil.which("git")} "$@"\n')
+    (programs / "git").chmod(0o700)
+    assert "upload.py was deleted" in here.thread(PATH=f"{programs}:{os.environ['PATH']}").start()
+
+
 def test_a_git_that_hangs_does_not_hold_the_start_hook_or_make_it_guess(here, client, tmp_path):
     hand_off(here)
     remember(client, "Uploads start in gone.py", type="decision")

@@ -225,12 +225,21 @@ def test_a_narrow_clone_never_calls_pushed_work_unpushed(repo, remote, tmp_path,
 
 def gone(repo, *paths, folder=""):
     found = check_paths(Clone(repo.folder / folder), paths)
-    assert check_paths(Clone(repo.folder / folder), paths, lambda: git_state(repo.folder)) == found
+    assert check_paths(Clone(repo.folder / folder), paths, git_state(repo.folder)) == found
     return found
 
 
 def files(*names):
     return {name: f"This is {name}.\n" * 20 for name in names}
+
+
+def test_a_file_that_is_only_no_longer_tracked_is_not_gone(repo):
+    repo.commit(files("old/local.json", "etc/local.json"))
+    repo.git("rm", "old/local.json")
+    repo.commit({})
+    repo.git("rm", "--cached", "etc/local.json")
+    (repo.folder / ".gitignore").write_text("local.json\n")
+    assert gone(repo, "local.json") == {}
 
 
 def test_deleted_and_moved_files(repo):
