@@ -27,14 +27,19 @@ def leave_word(journal: Journal, harness: str, asker: Asker) -> None:
     write_private(_path(journal, harness), json.dumps([asker.task, asker.thread, owner]))
 
 
-def asker_of(journal: Journal, harness: str, session: str) -> Asker:
-    """The word is for the first thread alone, and for none if the harness did not start."""
+def asker_of(journal: Journal, harness: str, session: str, hook_pid: int | None) -> Asker:
+    """The word is for the first thread alone, and for none if the harness did not start.
+
+    It is kept for that thread's hook, which asks again if the resident dies.
+    """
     with suppress(OSError, ValueError):
         path = _path(journal, harness)
         is_recent = time.time() - path.stat().st_mtime < _KEPT_SECONDS
-        task, thread, (pid, started) = json.loads(path.read_bytes())
+        task, thread, (pid, started), *taken_by = json.loads(path.read_bytes())
         path.unlink()
-        if is_recent and is_alive((pid, started)):
+        if is_recent and is_alive((pid, started)) and taken_by in ([], [session, hook_pid]):
+            with suppress(OSError):
+                write_private(path, json.dumps([task, thread, (pid, started), session, hook_pid]))
             return Asker(session, task, thread)
     return Asker(session)
 

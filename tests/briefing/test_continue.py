@@ -3,12 +3,14 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from smoke.rig.servers import HEYAIRA, environment
+from smoke.rig.workers import eventually
 from tests.briefing.clones import REQUEST, Agent
 from tests.git.repositories import snapshot
 from tests.support import finish_work, new_task, start_work
@@ -93,6 +95,25 @@ def test_the_named_or_chosen_work_leads_and_the_other_stays(here, go_on):
     go_on("--thread", older.session, "--", "--finish")
     assert here.brief().work == (newer.session, REQUEST)
     assert REQUEST in go_on()["told"]
+
+
+def test_the_named_work_leads_though_the_resident_dies_in_mid_briefing(here, go_on, tmp_path):
+    older, _ = here.killed("Write the manual.", harness="claude"), here.killed()
+    eventually(lambda: any(path.is_socket() for path in here.home.glob("resident/claude-*")))
+    killer = tmp_path / "bin" / "git"
+    killer.write_text(
+        '#!/bin/sh\ncase "$5 $(ps -ww -o args= -p $PPID)" in\n'
+        f"  branch*hooks.resident*) touch {tmp_path}/killed; kill -9 $PPID;;\n"
+        f'esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    killer.chmod(0o700)
+
+    def is_killed():  # on a busy machine, a hook may not wait for its turn
+        told = go_on("--thread", older.session)["told"]
+        assert "Write the manual." in told and REQUEST not in told
+        return (tmp_path / "killed").exists()
+
+    eventually(is_killed)
 
 
 def test_a_task_goes_on_where_its_branch_is(here, client, go_on, tmp_path):

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import chdir, contextmanager
 
 import pytest
@@ -110,6 +111,75 @@ def test_without_it_a_prompt_is_stored_once_all_the_same(place, fault):
     eventually(lambda: len(residents(place.home)) == 1)
 
 
+def customised(tmp_path, code):
+    """Variables with which every Python process first runs the code."""
+    (folder := tmp_path / "custom").mkdir()
+    (folder / "sitecustomize.py").write_text(f"import os, sys\n{code}")
+    return {"PYTHONPATH": str(folder)}
+
+
+def test_a_prompt_with_no_id_is_stored_once_if_it_dies_before_its_answer(place, tmp_path):
+    dies = """
+def at_the_report(event, given):
+    if event == "open" and str(given[0]).endswith("requests") and "resident" in sys.argv[0]:
+        os._exit(1)
+sys.addaudithook(at_the_report)
+"""
+    thread = place.thread("claude", **customised(tmp_path, dies))
+    for _ in range(2):
+        thread.fire("UserPromptSubmit", prompt="Go.")
+        eventually(lambda: residents(place.home) and sockets(place.home))
+    assert said(place, thread) == ["Go.", "Go."]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "sys.addaudithook(lambda event, _: event == 'socket.__new__' and os.close(-1))",
+        "os.readlink = lambda path, real=os.readlink: real(str(path).replace('ns/net', 'ns/no'))",
+    ],
+    ids=["no sockets", "no network namespaces"],
+)
+def test_a_system_that_cannot_have_one_costs_no_prompt(place, tmp_path, refusal):
+    thread = place.thread("claude", **customised(tmp_path, refusal))
+    thread.prompt("Go.")
+    assert said(place, thread) == ["Go."]
+
+
+def test_one_that_cannot_start_is_not_tried_for_every_event(place, tmp_path):
+    tries = tmp_path / "tries"
+    no_sockets_here = f"""
+def refuse(event, _):
+    if event == "socket.bind" and "resident" in sys.argv[0]:
+        print(file=open({str(tries)!r}, "a"), flush=True)
+        raise PermissionError
+sys.addaudithook(refuse)
+"""
+    thread = place.thread("claude", **customised(tmp_path, no_sockets_here))
+    for _ in range(3):
+        thread.fire("PreCompact")
+        eventually(lambda: tries.exists() and not residents(place.home))
+    assert tries.read_text() == "\n"
+
+
+def test_one_repositorys_modules_do_not_serve_another(place, tmp_path, client):
+    (place.folder / "psutil.py").touch()
+    place.thread("claude", PYTHONPATH=".").fire("PreCompact")
+    eventually(lambda: sockets(place.home))
+    with repository(tmp_path / "other", place.home) as other:
+        save_connection(other.journal, client)
+        assert "<heyaira-briefing>" in other.thread("claude", PYTHONPATH=".").start()
+
+
+def test_it_ends_when_the_clock_is_set(place, tmp_path):
+    later = tmp_path / "later"
+    clock = f"import time\ntime.time = lambda t=time.time: t() + 60 * os.path.exists('{later}')"
+    place.thread("claude", **customised(tmp_path, clock)).fire("PreCompact")
+    eventually(lambda: sockets(place.home))
+    later.touch()
+    eventually(lambda: not residents(place.home), seconds=10)
+
+
 def test_work_that_a_hook_left_behind_ends_with_the_resident(place):
     resident = warmed(place)
     with server_replaced(place, "dribbles"):
@@ -119,7 +189,8 @@ def test_work_that_a_hook_left_behind_ends_with_the_resident(place):
 
 def test_it_serves_nobody_who_cannot_write_in_the_data_folder(place):
     warmed(place)
-    request = marshal.dumps((os.getpid(), "/", dict(os.environb), prompt_event(place, "Go.")))
+    event = prompt_event(place, "Go.")
+    request = marshal.dumps((os.getpid(), time.time(), "/", dict(os.environb), event))
     with connected_to(sockets(place.home)[0]) as line:
         assert line.recv(64)
         line.sendall(request)

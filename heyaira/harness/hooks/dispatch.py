@@ -29,7 +29,9 @@ class Call(NamedTuple):
     event: Event
     journal: Journal
     connection: Connection
-    pid: int  # of the hook's process
+    # Of the hook's process. They are the same when it does again what the resident left unfinished.
+    pid: int
+    began: float
 
     @property
     def thread(self) -> Thread:
@@ -47,7 +49,7 @@ class Call(NamedTuple):
         )
 
 
-def handle(harness_name: str, sent: bytes, pid: int) -> bytes:
+def handle(harness_name: str, sent: bytes, pid: int, began: float) -> bytes:
     """What the hook is to print. It never raises: failures are kept for `doctor`."""
     with suppress(Exception):
         harness = adapter(harness_name)
@@ -57,7 +59,7 @@ def handle(harness_name: str, sent: bytes, pid: int) -> bytes:
         journal = journal_of(event)
         connection = load_connection(journal)
         if connection and not must_pass(journal, harness.name, sent):
-            output = _attempt(Call(harness, event, journal, connection, pid))
+            output = _attempt(Call(harness, event, journal, connection, pid, began))
             return f"{json.dumps(output)}\n".encode() if output else b""
     return b""
 
@@ -251,7 +253,7 @@ def _store_words(call: Call) -> None:
         from heyaira.harness.transcripts.earlier_copies import store_unnamed
 
         for message in messages:
-            store_unnamed(call.journal, message)
+            store_unnamed(call.journal, message, call.began)
     elif messages:
         write(call.journal, messages)
 

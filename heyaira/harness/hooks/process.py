@@ -9,12 +9,14 @@ import marshal
 import os
 import resource
 import sys
+import time
 import zlib
 
 # A resident has these as its starter had them. It gets all others with each event.
 _READ_AT_START = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "TZ", "HOME", "SSL_")
 DONE = b"\0"  # ends an answer
 _TURN_SECONDS = 0.1  # a resident that is busy for longer is not waited for
+_HOLD_OFF_SECONDS = 60  # after a start that came to nothing
 
 
 def run_hook(harness: str) -> None:
@@ -22,11 +24,16 @@ def run_hook(harness: str) -> None:
     try:
         with open(0, "rb", closefd=False) as pipe:
             sent = pipe.read()
-        address = _resident_address(harness)
-        if not address or (output := _ask_resident(address, sent)) is None:
+        began, address, output = time.time(), None, None
+        try:
+            if address := _resident_address(harness):
+                output = _ask_resident(address, sent, began)
+        except OSError:
+            pass  # whatever keeps the resident from it
+        if output is None:
             from heyaira.harness.hooks.dispatch import handle
 
-            output = handle(harness, sent, os.getpid())
+            output = handle(harness, sent, os.getpid(), began)
             if address:
                 _start_resident(harness, address)
         with open(1, "wb", closefd=False) as pipe:
@@ -46,6 +53,7 @@ def _resident_address(harness: str) -> str | None:
     traits = (
         (sys.executable, code.st_ino, code.st_mtime_ns, os.uname().nodename, os.getuid()),
         sorted(each for each in os.environ.items() if each[0].startswith(_READ_AT_START)),
+        sys.path if sys.flags.safe_path else sys.path[1:],  # PYTHONPATH may be relative
         [resource.getrlimit(limit) for limit in (resource.RLIMIT_FSIZE, resource.RLIMIT_AS)],
         os.path.isdir(namespaces)
         and [os.readlink(f"{namespaces}/{kind}") for kind in ("mnt", "net", "pid")],
@@ -53,7 +61,7 @@ def _resident_address(harness: str) -> str | None:
     return f"{home}/resident/{harness}-{zlib.crc32(ascii(traits).encode()):08x}"
 
 
-def _ask_resident(address: str, sent: bytes) -> bytes | None:
+def _ask_resident(address: str, sent: bytes, began: float) -> bytes | None:
     """None if it did not finish. The work is then done again, which stores nothing twice."""
     folder, _, name = address.rpartition("/")
     line = _socket.socket(_socket.AF_UNIX)
@@ -67,11 +75,9 @@ def _ask_resident(address: str, sent: bytes) -> bytes | None:
         finally:
             os.chdir(began_in)
         line.settimeout(None)
-        line.sendall(marshal.dumps((os.getpid(), began_in, dict(os.environb), sent)))
+        line.sendall(marshal.dumps((os.getpid(), began, began_in, dict(os.environb), sent)))
         line.shutdown(_socket.SHUT_WR)
         answer = b"".join(iter(lambda: line.recv(1 << 16), b""))
-    except OSError:
-        return None
     finally:
         line.close()
     return answer.removesuffix(DONE) if answer.endswith(DONE) else None
@@ -80,17 +86,24 @@ def _ask_resident(address: str, sent: bytes) -> bytes | None:
 def _start_resident(harness: str, address: str) -> None:
     """Unless one runs, or nothing was ever connected. It holds the lock for life."""
     from contextlib import suppress
+    from pathlib import Path
 
     from heyaira import detached
     from heyaira.harness.thread_files import try_lock
     from heyaira.home import private_folder
     from heyaira.journal.identity.names import journals_folder
 
+    socket, lock_file = Path(address), Path(f"{address}.lock")
     with suppress(OSError):
+        never_listened = lock_file.exists() and not socket.exists()
+        if never_listened and abs(time.time() - lock_file.stat().st_mtime) < _HOLD_OFF_SECONDS:
+            return
         if journals_folder().exists():
             private_folder("resident")
-            lock = os.open(f"{address}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+            lock = os.open(lock_file, os.O_WRONLY | os.O_CREAT, 0o600)
             if try_lock(lock):
+                lock_file.touch()
+                socket.unlink(missing_ok=True)
                 kept = {k: v for k, v in os.environ.items() if k.startswith(_READ_AT_START)}
                 module = "heyaira.harness.hooks.resident"
                 detached.start(module, harness, address, environment=kept, handed=[lock])

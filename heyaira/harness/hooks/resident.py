@@ -27,11 +27,10 @@ _LONGEST_EVENT = 30
 
 
 def main(harness: str, address: Path) -> None:
-    code = Installation.this()
+    code, clock_lead = Installation.this(), time.time() - time.monotonic()
     _load(harness)
     os.chdir(address.parent)
     with socket.socket(socket.AF_UNIX) as listener:
-        address.unlink(missing_ok=True)
         listener.bind(address.name)
         listener.listen()
         listener.settimeout(_TICK)
@@ -48,6 +47,9 @@ def main(harness: str, address: Path) -> None:
                     pass
             if time.monotonic() - looked_at >= _TICK:
                 if not os.path.samestat(own, address.stat()) or Installation.this() != code:
+                    break
+                # psutil counts from the boot time that it first saw, and a worker's would disagree.
+                if abs(time.time() - time.monotonic() - clock_lead) > 1:
                     break
                 looked_at = time.monotonic()
     for name in (address.name, f"{address.name}.lock"):
@@ -70,17 +72,17 @@ def _serve(harness: str, line: socket.socket) -> None:
     with line.makefile("rb") as request:
         given = request.read()
     proof.unlink()
-    pid, folder, environment, sent = marshal.loads(given)
-    own = dict(os.environb)
+    pid, began, folder, environment, sent = marshal.loads(given)
+    own = set(os.environb)
     try:
         os.environb.update(environment)
         with chdir(folder):
-            output = handle(harness, sent, pid)
+            output = handle(harness, sent, pid, began)
         line.sendall(output + DONE)
         line.close()
     finally:
-        os.environb.clear()
-        os.environb.update(own)
+        for name in os.environb.keys() - own:  # work that was left behind still needs HEYAIRA_HOME
+            del os.environb[name]
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def begin_thread(
     own = [state] if capture else []
     behind = threads_behind(journal, connection, session) if capture else {}
     states = [*own, *behind.values()]
-    asker = Asker(session) if goes_on else asker_of(journal, state["harness"], session)
+    asker = Asker(session) if goes_on else asker_of(journal, state["harness"], session, hook_pid)
     is_new = state["working"] and not Thread.of(journal, session).state()
     situation = start_and_gather(journal, asker, lambda: catch_up_on(journal, connection, states))
     is_outrun = not goes_on and _is_outrun(situation, is_new)

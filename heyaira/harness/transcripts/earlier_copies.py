@@ -6,11 +6,13 @@ from the thread and the words, by which a transcript that appears later can tell
 """
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import count
 from typing import TypedDict
 
 from heyaira.continuity.errors import HeyAiraError
 from heyaira.continuity.records import Message
+from heyaira.continuity.text import timestamp
 from heyaira.harness.adapters import adapter
 from heyaira.harness.adapters.turns import SETTLED, Record, words_id
 from heyaira.harness.transcripts.reading import Transcript
@@ -25,11 +27,19 @@ class Copies(TypedDict):
     unnamed: dict[str, int] | None  # how many were found of each; None once there can be no more
 
 
-def store_unnamed(journal: Journal, message: Message) -> None:
+def store_unnamed(journal: Journal, message: Message, said_at: float) -> None:
+    """Only the time tells words that were said again from words that are stored again."""
+    at = timestamp(datetime.fromtimestamp(said_at, UTC))
     for repeat in count():
-        [written] = write(journal, [{**message, "id": _unnamed_id(message, repeat)}])
-        if written["result"] not in ("duplicate", "conflict"):
+        name = _unnamed_id(message, repeat)
+        [written] = write(journal, [{**message, "id": name, "at": at}])
+        if written["result"] not in ("duplicate", "conflict") or _is_from(journal, name, at):
             return
+
+
+def _is_from(journal: Journal, message_id: str, at: str) -> bool:
+    query = "SELECT 1 FROM messages WHERE id = ? AND at = ?"
+    return bool(use(journal, lambda db: column(db, query, (message_id, at))))
 
 
 def is_stored_otherwise(journal: Journal, transcript: Transcript) -> bool:
