@@ -13,6 +13,7 @@ from heyaira.continuity.briefing.situation import OpenTask, Situation, Thread
 from heyaira.continuity.briefing.standing import cited
 from heyaira.continuity.briefing.warnings import paths_in
 from heyaira.continuity.errors import HeyAiraError
+from heyaira.continuity.project import Entry
 from heyaira.continuity.records import GitState
 from heyaira.continuity.remotes import is_same
 from heyaira.git.commits import Clone
@@ -34,23 +35,24 @@ def checked(
     folder, until = Path(situation.work_tree), deadline()
     clone = Clone(folder, _default_branch(situation, folder, until), until)
 
-    def find_gone(paths: list[str]) -> dict[str, str | None]:
+    def find_gone(entries: list[Entry]) -> dict[str, str | None]:
+        paths = [path for entry in entries for path in paths_in(entry)]
         known = state()  # the wait for it is no part of their time
         return check_paths(Clone(folder, deadline=deadline()), paths, known)
 
-    asked: set[Cited | str] = set()
+    asked: set[Cited | int] = set()
     errands = []
     while True:
         briefing = arrange(situation)
         choice = briefing.choice
         entries = briefing.memory[Topic.CONSTRAINTS] + briefing.memory[Topic.DECISIONS]
-        if paths := [path for entry in entries for path in paths_in(entry) if path not in asked]:
-            errands.append(Errand(partial(find_gone, paths)))
+        if entries := [entry for entry in entries if entry.number not in asked]:
+            errands.append(Errand(partial(find_gone, entries)))
         first, others = (
             [place for place in _places(works) if place not in asked]
             for works in ((choice.task, choice.thread), choice.other_threads)
         )
-        asked.update(paths, first or others)
+        asked.update((entry.number for entry in entries), first or others)
         if not (first or others):
             break
         standings = situation.findings.standings | check_commits(clone, first or others)

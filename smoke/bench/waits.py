@@ -96,9 +96,10 @@ def _time_hooks(programs: Path, scenes: dict[str, Scene], report: Report) -> Non
     python = [scenes["Once"].time([programs / "python", "-c", "pass"]) for _ in range(_ROUNDS)]
     report.heading(f"Hooks, times `python -c pass` ({statistics.median(python):.1f} ms)")
     report.table(["", *threads], rows)
-    for hook, (_, once, *_) in zip(_HOOKS, rows, strict=True):
-        if hook.target:
-            report.target(f"Hook: {hook.name}", once, hook.target)
+    for hook, (_, *ratios) in zip(_HOOKS, rows, strict=True):
+        for name, ratio in zip(("one task", "DATA's records"), ratios, strict=False):
+            if hook.target:
+                report.target(f"{hook.name} hook, with {name}", ratio, hook.target)
 
 
 def _time_commands(programs: Path, scenes: dict[str, Scene], report: Report) -> None:
@@ -124,12 +125,13 @@ def _time_commands(programs: Path, scenes: dict[str, Scene], report: Report) -> 
 def main(data: Path) -> None:
     with (
         installation() as programs,
+        scene(data, copies=0) as new,
         scene(data) as once,
         scene(data, copies=10) as tenfold,
         scene(data, files=150_000) as wide,
     ):
         scenes, report = {"Once": once, "Ten times": tenfold, "150,000 files": wide}, Report()
-        _time_hooks(programs, scenes, report)
+        _time_hooks(programs, {"One task": new} | scenes, report)
         _time_commands(programs, scenes, report)
     report.conclude()
 
