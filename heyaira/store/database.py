@@ -59,7 +59,7 @@ class Fetched(NamedTuple):
 
 class Connection(psycopg.AsyncConnection[Row]):
     deadline: asyncio.TimerHandle | None = None
-    is_alone = False  # no other call of this process wanted the database when this one began
+    waits_in_place_until = 0.0  # on the monotonic clock
 
     async def records(self, kind: type[T], query: LiteralString, /, **parameters: Any) -> list[T]:
         """Each column is a keyword argument of `kind`, so a query that does not fit it fails."""
@@ -121,7 +121,7 @@ class Connection(psycopg.AsyncConnection[Row]):
         return (await self._execute(dict_row, query, parameters)).rowcount
 
     async def wait(self, gen: PQGen[T], *limits: Any, **named: Any) -> T:
-        if self.is_alone:
+        if time.monotonic() < self.waits_in_place_until:
             gen = _answered_in_place(gen, self)
         return await super().wait(gen, *limits, **named)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -29,6 +30,8 @@ _SESSION = """
 """
 # One holds the lock and one is ready to take it. More would only keep connections from others.
 _CONNECTIONS_A_QUEUE = 2
+# So long may a call that began alone wait in place. Others may have come since, and wait for it.
+_ALONE_SECONDS = 0.01
 # psycopg counts these among outages, but the same statement would meet them again.
 _PROGRAM_LIMITS = "54"
 _REASONS: dict[type, str] = {
@@ -93,7 +96,8 @@ class Database:
             is_own = size > QUICK_BYTES
             db = await (self._connect() if is_own else self._borrow())
             db.sever_after(self._timeout)
-            db.is_alone = self._callers == 1
+            is_alone = self._callers == 1
+            db.waits_in_place_until = time.monotonic() + _ALONE_SECONDS if is_alone else 0
             try:
                 yield db
             except psycopg.errors.ReadOnlySqlTransaction:
