@@ -78,6 +78,8 @@ def _apply(url: str) -> list[str]:
         due = backend.to_apply(yoyo.read_migrations(str(FOLDER)))
         # yoyo would mark a migration in a second transaction, and a kill could come in between.
         with backend.transaction():
+            # A step must see what an older server wrote while the step waited for its lock.
+            backend.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             for migration in due:
                 migration.process_steps(backend, "apply")
                 # yoyo's log wants a user name, which a container's user may lack, and asks DNS.

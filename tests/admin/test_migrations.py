@@ -1,9 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
 from heyaira.admin import migrations
 from heyaira.continuity.errors import HeyAiraError
+from smoke.rig.processes import wait_for
 from tests.support import SECRET, at_once
 
 
@@ -56,3 +59,28 @@ def test_a_user_with_no_name_can_migrate(new_database, monkeypatch):
 
     monkeypatch.setattr("getpass.getuser", no_name)
     assert migrations.migrate(new_database())
+
+
+def test_a_task_that_an_older_server_is_writing_is_counted(new_database, monkeypatch, tmp_path):
+    url = make_conninfo(new_database(), options="-c default_transaction_isolation=serializable")
+    for name in migrations.KNOWN:
+        if name < "0011":
+            (tmp_path / f"{name}.sql").write_bytes((migrations.FOLDER / f"{name}.sql").read_bytes())
+    with monkeypatch.context() as older:
+        older.setattr(migrations, "FOLDER", tmp_path)
+        migrations.migrate(url)
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(url) as db:
+        db.execute(
+            """
+            WITH p AS (INSERT INTO projects (name) VALUES ('app') RETURNING id)
+            INSERT INTO tasks (project_id, number, version, title, status, created_at, updated_at,
+                               updated_by)
+            SELECT id, 1, 1, 'A task', 'todo', now(), now(), 'owner' FROM p
+            """
+        )
+        migrating = thread.submit(migrations.migrate, url)
+        waiting = "SELECT FROM pg_locks WHERE relation = 'tasks'::regclass AND NOT granted"
+        wait_for(lambda: db.execute(waiting).rowcount)
+        db.commit()
+        assert "0011_open_tasks" in migrating.result()
+        assert db.execute("SELECT status, tasks FROM task_counts").fetchall() == [("todo", 1)]
