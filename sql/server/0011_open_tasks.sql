@@ -1,10 +1,11 @@
 -- A probe and a list of tasks read neither all open tasks to find the newest, nor to count them.
 
-CREATE INDEX open_tasks_by_age ON tasks (project_id, coalesce(repository, ''), status, updated_at)
+CREATE INDEX open_tasks_by_age
+    ON tasks (project_id, coalesce(repository, ''), status, updated_at, number)
     WHERE status IN ('todo', 'in_progress', 'blocked');
 -- A long branch name and a long repository key would not fit in one row of an index.
 CREATE INDEX tasks_by_branch
-    ON tasks (project_id, md5(branch), coalesce(repository, ''), status, updated_at)
+    ON tasks (project_id, md5(branch), coalesce(repository, ''), status, updated_at, number)
     WHERE branch IS NOT NULL;
 
 CREATE TABLE task_counts (

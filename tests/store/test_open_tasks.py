@@ -69,3 +69,16 @@ def test_the_longest_branch_name_fits_the_index_beside_a_long_repository(client)
     task = new_task(client, repository=f"https://example.com/team/{name}")
     start_work(client, task, branch=branch)
     assert client.call("context_probe", branch=branch)["manifest"]["chosen_by"] == "branch"
+
+
+def test_of_tasks_changed_at_one_moment_the_last_made_comes_first(project, client):
+    for turn in range(12):
+        start_work(client, new_task(client), repository=(HERE, ELSEWHERE)[turn % 2], branch="main")
+    for number in random.Random(1).sample(range(1, 13), 12):  # as an import may have them
+        query = "UPDATE tasks SET updated_at = '2027-01-01' WHERE project_id = %s AND number = %s"
+        project.sql(query, project.id, number)
+    for branch in (None, "main"):
+        for budget in (300, 2000):
+            tasks = client.call("context_probe", branch=branch, budget=budget)["tasks"]
+            assert [task["id"] for task in tasks] == [f"T-{12 - n}" for n in range(len(tasks))]
+            assert tasks

@@ -44,7 +44,7 @@ _OF_A_KIND = """
     FROM tasks
     WHERE project_id = %(project)s AND coalesce(repository, '') = c.repository AND status = c.status
 """
-_NEWEST = "ORDER BY updated_at DESC LIMIT %(limit)s"
+_NEWEST = "ORDER BY updated_at DESC, number DESC LIMIT %(limit)s"
 # A briefing shows little of a receipt, whose task repeats its handoff.
 _SHORTENED_RECEIPT = columns(
     Receipt,
@@ -228,14 +228,14 @@ async def _open_tasks(
             SELECT DISTINCT * FROM candidates
             WHERE number IS DISTINCT FROM %(task)s::int
               AND number IS DISTINCT FROM (SELECT task FROM of_session)
-            ORDER BY rule, updated_at DESC LIMIT %(limit)s
+            ORDER BY rule, updated_at DESC, number DESC LIMIT %(limit)s
         )
         SELECT rule, task.* FROM chosen c, LATERAL (
             SELECT {_SHORTENED_TASK}
             FROM tasks t LEFT JOIN LATERAL ({_RESTORED}) restored ON true
             WHERE project_id = %(project)s AND number = c.number {FENCE}
         ) task
-        ORDER BY rule, task.updated_at DESC
+        ORDER BY rule, task.updated_at DESC, task.number DESC
         """,
         TASK_TEXTS,
         project=caller.project_id,
