@@ -148,3 +148,9 @@ def test_a_credential_in_any_text_is_neither_stored_nor_logged(project, server):
     assert "github.com/acme/other" in str(project.stored())
     assert secret not in str(project.stored()) + server.log.read_text()
     assert admin.token not in server.log.read_text()
+
+
+def test_a_clients_trace_headers_are_not_read(client, server):
+    trace = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01", "tracestate": "not a member," * 20}
+    assert reply(client, "task_list", {}, _meta=trace)["total"] == 0
+    assert "opentelemetry" not in server.log.read_text()

@@ -30,7 +30,7 @@ FASTMCP_SETTINGS = {
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "FASTMCP_ENABLE_SUBSCRIPTIONS_LISTEN": "false",
     "FASTMCP_LOG_ENABLED": "false",
-    "FASTMCP_TELEMETRY_MODE": "propagation_only",  # no span, where "off" makes unused ones
+    "FASTMCP_TELEMETRY_MODE": "off",  # any other mode parses what a client calls its trace
 }
 _LOADING_SECONDS = 600
 
