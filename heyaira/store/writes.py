@@ -65,6 +65,7 @@ class Write:
 
     def insert_last(self, table: LiteralString, /, **values: object) -> None:
         """For the one row that the change need not read again: it is sent with the events."""
+        assert not self.last_insert
         self.last_insert = _insertion(table, *values), values
 
     async def update(self, table: LiteralString, number: int, /, **values: object) -> None:
