@@ -64,7 +64,7 @@ def test_a_user_with_no_name_can_migrate(new_database, monkeypatch):
 def test_a_task_that_an_older_server_is_writing_is_counted(new_database, monkeypatch, tmp_path):
     url = make_conninfo(new_database(), options="-c default_transaction_isolation=serializable")
     for name in migrations.KNOWN:
-        if name < "0011":
+        if name < "0010":
             (tmp_path / f"{name}.sql").write_bytes((migrations.FOLDER / f"{name}.sql").read_bytes())
     with monkeypatch.context() as older:
         older.setattr(migrations, "FOLDER", tmp_path)
@@ -82,5 +82,5 @@ def test_a_task_that_an_older_server_is_writing_is_counted(new_database, monkeyp
         waiting = "SELECT FROM pg_locks WHERE relation = 'tasks'::regclass AND NOT granted"
         wait_for(lambda: db.execute(waiting).rowcount)
         db.commit()
-        assert "0011_open_tasks" in migrating.result()
+        assert "0010_open_tasks" in migrating.result()
         assert db.execute("SELECT status, tasks FROM task_counts").fetchall() == [("todo", 1)]
