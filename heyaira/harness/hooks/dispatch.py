@@ -49,19 +49,22 @@ class Call(NamedTuple):
         )
 
 
-def handle(harness_name: str, sent: bytes, pid: int, began: float) -> bytes:
-    """What the hook is to print. It never raises: failures are kept for `doctor`."""
+def handle(harness_name: str, sent: bytes, pid: int, began: float) -> bytes | None:
+    """What the hook is to print, or None if the event is none of its business.
+
+    It never raises: failures are kept for `doctor`.
+    """
     with suppress(Exception):
         harness = adapter(harness_name)
         if not harness.has_sent(payload := json_object(sent) or {}):
-            return b""  # if its own harness is connected, that one's hook takes it
+            return None  # if its own harness is connected, that one's hook takes it
         event = harness.event(payload)
         journal = journal_of(event)
         connection = load_connection(journal)
         if connection and not must_pass(journal, harness.name, sent):
             output = _attempt(Call(harness, event, journal, connection, pid, began))
             return f"{json.dumps(output)}\n".encode() if output else b""
-    return b""
+    return None
 
 
 def _attempt(call: Call) -> Json | None:

@@ -34,10 +34,10 @@ def run_hook(harness: str) -> None:
             from heyaira.harness.hooks.dispatch import handle
 
             output = handle(harness, sent, os.getpid(), began)
-            if address:
+            if address and output is not None:
                 _start_resident(harness, address)
         with open(1, "wb", closefd=False) as pipe:
-            pipe.write(output)
+            pipe.write(output or b"")
     except OSError:
         pass  # either pipe may have been closed
     # All is written and flushed. The harness need not wait while Python tidies up.
@@ -84,26 +84,24 @@ def _ask_resident(address: str, sent: bytes, began: float) -> bytes | None:
 
 
 def _start_resident(harness: str, address: str) -> None:
-    """Unless one runs, or nothing was ever connected. It holds the lock for life."""
+    """Unless one runs. It holds the lock for life."""
     from contextlib import suppress
     from pathlib import Path
 
     from heyaira import detached
     from heyaira.harness.thread_files import try_lock
     from heyaira.home import private_folder
-    from heyaira.journal.identity.names import journals_folder
 
     socket, lock_file = Path(address), Path(f"{address}.lock")
     with suppress(OSError):
         never_listened = lock_file.exists() and not socket.exists()
         if never_listened and abs(time.time() - lock_file.stat().st_mtime) < _HOLD_OFF_SECONDS:
             return
-        if journals_folder().exists():
-            private_folder("resident")
-            lock = os.open(lock_file, os.O_WRONLY | os.O_CREAT, 0o600)
-            if try_lock(lock):
-                lock_file.touch()
-                socket.unlink(missing_ok=True)
-                kept = {k: v for k, v in os.environ.items() if k.startswith(_READ_AT_START)}
-                module = "heyaira.harness.hooks.resident"
-                detached.start(module, harness, address, environment=kept, handed=[lock])
+        private_folder("resident")
+        lock = os.open(lock_file, os.O_WRONLY | os.O_CREAT, 0o600)
+        if try_lock(lock):
+            lock_file.touch()
+            socket.unlink(missing_ok=True)
+            kept = {k: v for k, v in os.environ.items() if k.startswith(_READ_AT_START)}
+            module = "heyaira.harness.hooks.resident"
+            detached.start(module, harness, address, environment=kept, handed=[lock])

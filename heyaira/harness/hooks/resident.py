@@ -77,7 +77,7 @@ def _serve(harness: str, line: socket.socket) -> None:
     try:
         os.environb.update(environment)
         with chdir(folder):
-            output = handle(harness, sent, pid, began)
+            output = handle(harness, sent, pid, began) or b""
         line.sendall(output + DONE)
         line.close()
     finally:
