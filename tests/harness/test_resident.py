@@ -12,6 +12,7 @@ from contextlib import chdir, contextmanager
 
 import pytest
 
+import heyaira
 from heyaira.harness.thread_files import Thread
 from heyaira.journal.connection import save_connection
 from smoke.rig.workers import eventually, residents
@@ -213,3 +214,14 @@ def test_it_can_be_turned_off(place):
     thread.prompt("Go.")
     assert said(place, thread) == ["Go."]
     assert not place.home.joinpath("resident").exists()
+
+
+def test_code_that_is_installed_again_gets_a_new_one_at_once(place, tmp_path):
+    code = shutil.copytree(heyaira.__path__[0], tmp_path / "code" / "heyaira")
+    thread = place.thread("claude", PYTHONPATH=str(code.parent))
+    thread.fire("PreCompact")
+    [first] = eventually(lambda: sockets(place.home))
+    # uv links a file that has not changed from its cache again, with its inode and its date.
+    (tmp_path / "cached.py").hardlink_to(code / "harness/hooks/process.py")
+    thread.fire("PreCompact")
+    eventually(lambda: set(sockets(place.home)) - {first}, seconds=10)

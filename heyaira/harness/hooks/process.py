@@ -51,7 +51,8 @@ def _resident_address(harness: str) -> str | None:
         return None
     code, namespaces = os.stat(__file__), "/proc/self/ns"
     traits = (
-        (sys.executable, code.st_ino, code.st_mtime_ns, os.uname().nodename, os.getuid()),
+        # An installer may link the same file again, which changes only its ctime.
+        (sys.executable, code.st_ino, code.st_ctime_ns, os.uname().nodename, os.getuid()),
         sorted(each for each in os.environ.items() if each[0].startswith(_READ_AT_START)),
         sys.path if sys.flags.safe_path else sys.path[1:],  # PYTHONPATH may be relative
         [resource.getrlimit(limit) for limit in (resource.RLIMIT_FSIZE, resource.RLIMIT_AS)],
