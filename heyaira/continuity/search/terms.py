@@ -8,6 +8,7 @@ Changing what a text yields makes stored indexes stale until they are rebuilt.
 """
 
 import re
+import sys
 import threading
 import unicodedata
 from functools import cache
@@ -108,7 +109,7 @@ class _ChunkTerms(dict[str, tuple[str, ...]]):
         self.held = 0
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        found = tuple([term[:TERM_CHARACTERS] for term in _analyse(fold(chunk))])
+        found = tuple(_analyse(fold(chunk)))
         if len(chunk) <= _CACHED_CHUNK_CHARACTERS:
             if self.held > _CACHE_TERMS:
                 self.clear()
@@ -138,14 +139,13 @@ def _token_pattern(ascii_only: bool) -> re.Pattern[str]:
 
 
 def _analyse(chunk: str) -> list[str]:
-    if chunk.isascii():
-        return _spaced_terms(chunk)
-    found = []
-    for index, piece in enumerate(_unspaced_runs().split(chunk)):
+    found: list[str] = []
+    for index, piece in enumerate([chunk] if chunk.isascii() else _unspaced_runs().split(chunk)):
         if index % 2:
-            found += [*piece, *map(add, piece, piece[1:])]
+            found += map(sys.intern, piece)  # or each repeat would take 80 bytes
+            found += map(add, piece, piece[1:])
         elif piece:
-            found += _spaced_terms(piece)
+            found += [term[:TERM_CHARACTERS] for term in _spaced_terms(piece)]
     return found
 
 
